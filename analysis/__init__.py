@@ -1,0 +1,1 @@
+"""Finished recordings as tables, BIDS data sets and reports."""

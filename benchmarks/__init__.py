@@ -1,0 +1,1 @@
+"""Timings and accuracy figures, each beside a peer in the same run. `make bench` runs them all."""

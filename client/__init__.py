@@ -1,0 +1,1 @@
+"""Clients for a running gazed daemon."""

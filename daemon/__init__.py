@@ -1,0 +1,1 @@
+"""The pipeline, its workers and everything that it publishes on."""

@@ -1,0 +1,1 @@
+"""What comes in: trackers, cameras, the simulator and files."""

@@ -1,0 +1,45 @@
+"""What every file reader produces, whatever the format."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..models.geometry import Size, Space
+from ..models.inputs import Hide, Mark, Sample, Show
+
+
+@dataclass(frozen=True, slots=True)
+class FrameTime:
+    """The video's frame number `index`, counted from 0, was captured at `t_us`."""
+
+    t_us: int
+    index: int
+
+
+@dataclass(frozen=True, slots=True)
+class ClockReset:
+    """The file's clock starts again at `t_us`, as between two sessions saved together."""
+
+    t_us: int
+
+
+Item = Sample | Show | Hide | Mark | FrameTime | ClockReset
+
+
+@dataclass
+class Source:
+    """A tracker's file. What the file does not say is None, and comes from the configuration."""
+
+    path: Path
+    format: str  # In words, for messages.
+    # Reads from the start on each call, in time order and bounded memory. A FrameTime precedes its samples.
+    items: Callable[[], Iterator[Item]]
+    progress: Callable[[], float]  # How far the latest reading has come, from 0 to 1.
+    space: Space | None = None
+    area_px: Size | None = None  # Of the screen or scene frame that the samples refer to.
+    screen_size_mm: tuple[float, float] | None = None
+    distance_mm: float | None = None
+    video: Path | None = None
+    ties_frames: bool = False  # Whether `items` has FrameTimes.
+    participant: str | None = None
+    warnings: list[str] = field(default_factory=list)  # Complete once a reading has ended.

@@ -1,0 +1,1 @@
+"""Pure computation: saliency, registration, fixations, prediction and statistics."""

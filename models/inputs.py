@@ -1,0 +1,108 @@
+"""Everything that the pipeline consumes. A recording stores these, so a change here is a change of its format."""
+
+from typing import Literal
+
+import msgspec
+
+from ..client.attention import Region
+from ..client.envelope import Point, Rect
+from .geometry import Screen, Size, Space
+from .grid import Grid
+from .lens import Lens
+from .pose import Pose
+
+Content = Literal["photo", "page"]
+
+
+class _Input(msgspec.Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
+    t_us: int  # When it happened.
+    arrival_us: int  # When gazed learned of it. The same as `t_us` for a file.
+
+
+class Start(_Input, frozen=True):
+    """Forget everything, and number fixations and showings from here."""
+
+    first_fixation: int = 1
+    first_showing: int = 1
+
+
+class Stop(_Input, frozen=True):
+    """End the open fixation and showing."""
+
+
+class Tick(_Input, frozen=True):
+    """Time has passed without a sample."""
+
+
+class Setup(_Input, frozen=True):
+    """The geometry and settings for the inputs that follow."""
+
+    space: Space
+    px_per_degree: float  # Of the samples' pixels.
+    screen: Screen
+    lens: Lens | None = None
+    dwell_us: int = 500_000  # How long a visit to a region lasts before its `dwell` event.
+
+
+class Sample(_Input, frozen=True):
+    """Gaze in scene or screen pixels. `x` and `y` are None while the eye is lost."""
+
+    x: float | None = None
+    y: float | None = None
+    device_us: int | None = None
+
+
+class Registered(_Input, frozen=True):
+    pose: Pose
+
+
+class Picture(_Input, frozen=True):
+    """Describes a stimulus, before the first input that names it."""
+
+    id: str
+    digest: str  # Of the image file's bytes.
+    size_px: Size
+    regions: tuple[Region, ...] = ()
+
+
+class Saliency(_Input, frozen=True):
+    """The finished maps of the picture with this id and digest."""
+
+    id: str
+    digest: str
+    model: str
+    map: Grid
+    prediction_weights: tuple[float, ...]
+    raw: Grid | None = None  # What the second paper's s is scored on, where that is not a multiple of `map`.
+    depth_m: Grid | None = None  # NaN where unknown.
+    depth_edges: Grid | None = None  # 1 at a gap or an orientation discontinuity.
+
+
+class Show(_Input, frozen=True):
+    id: str
+    rect: Rect | None = None
+
+
+class Hide(_Input, frozen=True):
+    pass
+
+
+class SetRegions(_Input, frozen=True):
+    id: str
+    regions: tuple[Region, ...]
+
+
+class Mark(_Input, frozen=True):
+    label: str
+    values: dict[str, float | None] | None = None  # The results of a validation, say.
+
+
+class Correct(_Input, frozen=True):
+    """Add this offset, in the samples' pixels, to every later sample."""
+
+    offset_px: Point
+
+
+Input = (
+    Start | Stop | Tick | Setup | Sample | Registered | Picture | Saliency | Show | Hide | SetRegions | Mark | Correct
+)

@@ -1,0 +1,20 @@
+"""What registration found in one scene frame."""
+
+from typing import Literal
+
+import msgspec
+
+from .geometry import Size
+
+# locked: `stimulus` is verified in this frame. absent: the screen is in view and shows no known picture.
+# ambiguous: it shows one of several look-alikes. searching: the screen was not found.
+PoseState = Literal["locked", "absent", "ambiguous", "searching"]
+
+
+class Pose(msgspec.Struct, frozen=True):
+    t_us: int  # When the frame was captured.
+    state: PoseState
+    stimulus: str | None = None
+    image_size_px: Size | None = None
+    homography: tuple[float, ...] | None = None  # Row-major 3 x 3, from image pixels to undistorted scene pixels.
+    confidence: float = 0.0
