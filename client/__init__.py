@@ -1,1 +1,33 @@
-"""Clients for a running gazed daemon."""
+"""Clients for a running gazed daemon.
+
+with Client() as gazed:
+    gazed.show("menu", image=png_bytes)
+    sample = gazed.latest("gaze")
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from .attention import Prediction, Region, RegionEvent, Stats
+from .blocking import Client, Subscription
+from .envelope import Message
+from .errors import GazedError, RequestError, TimedOut
+from .messages import TOPICS, Fixation, Gaze, Map, Marker, ScenePose, Status, Stimulus
+
+if TYPE_CHECKING:
+    from .aio import AsyncClient, AsyncSubscription
+else:
+
+    def __getattr__(name: str) -> Any:
+        """Import asyncio only for programs that use it."""
+        if name not in ("AsyncClient", "AsyncSubscription"):
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import aio
+
+        return getattr(aio, name)
+
+
+__all__ = [
+    "TOPICS", "AsyncClient", "AsyncSubscription", "Client", "Fixation", "Gaze", "GazedError", "Map", "Marker",
+    "Message", "Prediction", "Region", "RegionEvent", "RequestError", "ScenePose", "Stats", "Status", "Stimulus",
+    "Subscription", "TimedOut",
+]  # fmt: skip

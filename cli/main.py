@@ -1,0 +1,50 @@
+"""The `gazed` command. Each subcommand is the like-named object in its own module."""
+
+import importlib
+import os
+import sys
+
+import click
+
+_MODULES = {
+    "demo": "demo", "run": "run", "replay": "replay", "simulate": "simulate",
+    "watch": "remote", "status": "remote", "ctl": "remote",
+    "export": "export", "report": "report",
+    "saliency": "saliency", "train": "train", "evaluate": "evaluate", "fetch": "fetch",
+    "doctor": "doctor", "keys": "keys",
+}  # fmt: skip
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(importlib.import_module(f".{_MODULES[cmd_name]}", __package__), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on this one, as in `gazed watch | head`.
+        except Exception as error:
+            from ..client.errors import GazedError
+
+            if isinstance(error, GazedError | OSError):
+                raise click.ClickException(str(error)) from None
+            raise
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="gazed", message="gazed %(version)s")
+def gazed() -> None:
+    """Gaze on the displayed image, saliency and fixation statistics, live. Start with `gazed demo`."""
+
+
+def main() -> None:
+    # Our arrays are small: a pool of spinning BLAS threads would only take CPU from the gaze path.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gazed(sys.argv[1:], prog_name="gazed")

@@ -1,0 +1,151 @@
+"""The client for plain loops and scripts."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Literal, Self, overload
+from weakref import WeakSet
+
+import zmq
+
+from .commands import Reply
+from .envelope import Message
+from .errors import TimedOut
+from .messages import Gaze, check_topic
+from .session import RETRY_S, Inbox, Session, decode_reply, encode_request, latest_message
+
+
+class Subscription:
+    """Every message on some topics, in order. Iterating waits for ever; `receive` has a timeout."""
+
+    def __init__(self, socket: zmq.SyncSocket, inbox: Inbox, timeout_s: float) -> None:
+        self._socket = socket
+        self._inbox = inbox
+        self._timeout_s = timeout_s
+        self._early: deque[list[bytes]] = deque()
+
+    @property
+    def lost(self) -> int:
+        """How many messages the daemon dropped because this subscriber fell behind."""
+        return self._inbox.lost
+
+    def receive(self, timeout_s: float | None = None) -> Message:
+        timeout_s = self._timeout_s if timeout_s is None else timeout_s
+        deadline_s = time.monotonic() + timeout_s
+        while frames := self._early.popleft() if self._early else self._frames(deadline_s):
+            if message := self._inbox.accept(frames):
+                return message
+        raise self._inbox.silence(timeout_s)
+
+    def pending(self) -> Iterator[Message]:
+        """Yield what has arrived, without waiting."""
+        with suppress(TimedOut):
+            while True:
+                yield self.receive(0)
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def __iter__(self) -> Iterator[Message]:
+        while True:
+            with suppress(TimedOut):
+                yield self.receive(60)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _frames(self, deadline_s: float) -> list[bytes] | None:
+        self._socket.rcvtimeo = max(0, round((deadline_s - time.monotonic()) * 1e3))
+        try:
+            return self._socket.recv_multipart()
+        except zmq.Again:
+            return None
+
+    def _await_welcomes(self, count: int) -> None:
+        deadline_s = time.monotonic() + self._timeout_s
+        while count:
+            frames = self._frames(deadline_s)
+            if frames is None:
+                self.close()
+                raise self._inbox.silence(self._timeout_s)
+            count -= frames[0] == self._inbox.welcome
+            self._early.append(frames)
+
+
+class Client(Session[Reply]):
+    """Connects on first use, and again after the daemon restarts. Threads may share it, but not a Subscription."""
+
+    def __init__(self, address: str | None = None, **options: Any) -> None:
+        super().__init__(address, **options)
+        self._context: zmq.SyncContext = zmq.Context.instance()
+        self._control: zmq.SyncSocket | None = None
+        self._lock = threading.Lock()
+        self._subscriptions: WeakSet[Subscription] = WeakSet()
+
+    def request(self, cmd: str, /, **arguments: Any) -> Reply:
+        request = encode_request(cmd, arguments)
+        with self._lock:
+            if self._control is None:
+                self._control = self._connect(self._request_socket(), self.address)
+            try:
+                self._control.send(request)
+                self._control.rcvtimeo = round(self._patience_s(cmd) * 1e3)
+                reply = self._control.recv()
+            except BaseException as error:
+                self._hang_up()  # Or the request could still be delivered, long after it was given up.
+                if isinstance(error, zmq.Again):
+                    raise self._no_reply() from None
+                raise
+        return decode_reply(reply)
+
+    @overload
+    def latest(self, topic: Literal["gaze"], timeout_s: float | None = None) -> Gaze | None: ...
+    @overload
+    def latest(self, topic: str, timeout_s: float | None = None) -> Message | None: ...
+    def latest(self, topic: str, timeout_s: float | None = None) -> Message | None:
+        """Return the daemon's newest message. Without a current one, wait up to the timeout and return None."""
+        deadline_s = time.monotonic() + (self.timeout_s if timeout_s is None else timeout_s)
+        while True:
+            message = latest_message(topic, self.request("latest", topic=check_topic(topic)))
+            if message or time.monotonic() >= deadline_s:
+                return message
+            time.sleep(RETRY_S)
+
+    def subscribe(self, *topics: str) -> Subscription:
+        """Subscribe to these topics, or to all. Whatever is published after this returns is delivered."""
+        inbox = Inbox(topics)
+        addresses = self._stream_addresses(self.hello(), inbox.topics)
+        socket = inbox.subscribe(self._context.socket(zmq.SUB))
+        for address in addresses:
+            self._connect(socket, address)
+        subscription = Subscription(socket, inbox, self.timeout_s)
+        subscription._await_welcomes(len(addresses))
+        self._subscriptions.add(subscription)
+        return subscription
+
+    def close(self) -> None:
+        self._hang_up()
+        for subscription in self._subscriptions:
+            subscription.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _request_socket(self) -> zmq.SyncSocket:
+        socket = self._context.socket(zmq.REQ)
+        socket.immediate = True  # So that `send` waits for a daemon, and times out without one.
+        socket.sndtimeo = round(self.timeout_s * 1e3)
+        return socket
+
+    def _hang_up(self) -> None:
+        if self._control is not None:
+            self._control.close()
+            self._control = None

@@ -1,0 +1,99 @@
+"""Every control request, on whichever transport it arrives."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .attention import Region
+
+MAX_REQUEST_BYTES = 96 * 2**20
+MAX_LABEL_LENGTH = 1000
+
+Reply = dict[str, Any]
+Name = Annotated[str, Meta(min_length=1, max_length=255)]
+Label = Annotated[str, Meta(max_length=MAX_LABEL_LENGTH)]
+# Bounds also keep out NaN and infinity.
+Pixels = Annotated[float, Meta(ge=-1e6, le=1e6)]
+Length = Annotated[float, Meta(ge=1e-3, le=1e6)]
+Speed = Annotated[float, Meta(ge=1e-3, le=1e6)] | Literal["max"]
+
+
+class Command(msgspec.Struct, frozen=True, tag_field="cmd", tag=str.lower):
+    pass
+
+
+class Hello(Command, frozen=True):
+    pass
+
+
+class Status(Command, frozen=True):
+    pass
+
+
+class Time(Command, frozen=True):
+    pass
+
+
+class Latest(Command, frozen=True):
+    topic: Name
+
+
+class Show(Command, frozen=True):
+    id: Name
+    image: bytes | None = None
+    rect: tuple[Pixels, Pixels, Length, Length] | None = None
+    depth: bytes | None = None
+    focal_px: Length | None = None
+    content: Literal["photo", "page"] | None = None
+    regions: tuple[Region, ...] | None = None
+
+
+class Hide(Command, frozen=True):
+    pass
+
+
+class Forget(Command, frozen=True):
+    id: Name
+
+
+class Regions(Command, frozen=True):
+    regions: tuple[Region, ...]
+    id: Name | None = None  # The picture being shown, unless given.
+
+
+class Mark(Command, frozen=True):
+    label: Label
+
+
+class Correct(Command, frozen=True):
+    offset_px: tuple[Pixels, Pixels]
+
+
+class RecordStart(Command, frozen=True, tag="record_start"):
+    participant: Label | None = None
+    trial: Label | None = None
+    frames: bool | None = None
+
+
+class RecordStop(Command, frozen=True, tag="record_stop"):
+    pass
+
+
+class Pause(Command, frozen=True):
+    pass
+
+
+class Resume(Command, frozen=True):
+    pass
+
+
+class Seek(Command, frozen=True):
+    showing: Annotated[int, Meta(ge=0)]  # Counted from 1 within the source; 0 is its start.
+
+
+class SetSpeed(Command, frozen=True, tag="speed"):
+    speed: Speed
+
+
+COMMANDS: dict[str, type[Command]] = {str(kind.__struct_config__.tag): kind for kind in Command.__subclasses__()}
