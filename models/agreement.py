@@ -1,0 +1,59 @@
+"""How one viewer's fixations relate to the picture's saliency and depth."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .geometry import Size
+from .inputs import Saliency
+from .metrics import auc_judd, histogram_kl, nss, score_s
+from .scanpath import Fixation, Moments, Scanpath, cell_of, fovea_of
+
+
+class Agreement:
+    """Fixations are counted on the maps' own grids, so scoring costs the same however many there are."""
+
+    def __init__(self, saliency: Saliency, size_px: Size) -> None:
+        self._model = saliency.model
+        self._size_px = size_px
+        self.map = saliency.map.unpack()
+        self._raw = self.map if saliency.raw is None else saliency.raw.unpack()
+        self._counts = {grid.shape: np.zeros(grid.shape, np.float32) for grid in (self.map, self._raw)}
+        self._depth_m = None if saliency.depth_m is None else saliency.depth_m.unpack()
+        self._edges = None if saliency.depth_edges is None else saliency.depth_edges.unpack() > 0
+        self._depths_m, self._near_edge = Moments(), Moments()
+
+    def count(self, fixation: Fixation, weight: int) -> None:
+        for shape, counts in self._counts.items():
+            counts[cell_of(fixation, self._size_px, shape)] += weight
+        if (depth_m := self._depth_at(fixation)) is not None:
+            self._depths_m.add(depth_m, weight)
+        if self._edges is not None:
+            self._near_edge.add(bool(self._edges[fovea_of(fixation, self._size_px, self._edges.shape)].any()), weight)
+
+    def fields(self, scanpath: Scanpath) -> dict[str, Any]:
+        """Return this part of a Stats message."""
+        if not scanpath.fixations:
+            return {"model": self._model, "saliency_seen": 0.0}
+        counts = self._counts[self.map.shape]
+        return {
+            "model": self._model,
+            "nss": _known(nss(self.map, counts)),
+            "auc": _known(auc_judd(self.map, counts)),
+            "kl": _known(histogram_kl(self.map, counts)),
+            "score_s": _known(score_s(self._raw, self._counts[self._raw.shape])),
+            "saliency_seen": min(1.0, float(np.vdot(self.map, scanpath.seen(self.map.shape)))),
+            "depth_m": self._depth_at(scanpath.fixations[-1]),
+            "depth_mean_m": self._depths_m.mean,
+            "near_depth_edge": self._near_edge.mean,
+        }
+
+    def _depth_at(self, fixation: Fixation) -> float | None:
+        if self._depth_m is None:
+            return None
+        return _known(self._depth_m[cell_of(fixation, self._size_px, self._depth_m.shape)])
+
+
+def _known(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
