@@ -1,0 +1,62 @@
+"""What to tell someone whose file gazed does not read."""
+
+from pathlib import Path
+
+from ...client.errors import GazedError
+from ...models.images import IMAGE_SUFFIXES
+from .table import MAX_HEADER_LINE, candidates, key
+from .text import is_utf8, readable
+
+_SOURCES = (
+    "a gazed recording, an SMI Samples.txt or raw data export, a Pupil Player export folder, "
+    "or a CSV with the columns t_us, x and y"
+)
+_VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".webm", ".wmv")
+_BY_SUFFIX = (
+    ((".idf",), "is SMI's binary format; export it as text (Samples.txt) with IDF Converter or BeGaze"),
+    (_VIDEO_SUFFIXES, "is a video; give the gaze file as the source, and the video with --video"),
+    (IMAGE_SUFFIXES, "is an image; give the gaze file as the source, and the folder of pictures with --stimuli"),
+    ((".xls", ".xlsx", ".ods"), "is a workbook; save the sheet as CSV UTF-8"),
+    ((".pldata", ".npy"), "is part of a raw Pupil recording; export it with Pupil Player and give the export's folder"),
+    ((".zip", ".7z", ".tar", ".tgz", ".bz2", ".xz", ".zst"), "is an archive; unpack it first"),
+)
+_EVENTS = "is an SMI Events file, which has no samples; export Samples (raw data) with IDF Converter or BeGaze"
+_BY_TEXT = (
+    ("Table Header for", _EVENTS),
+    ("Event Start Trial Time", _EVENTS),
+    (
+        "gaze position on surface x",
+        "is a Neon surface export, whose gaze is not in pixels; give a CSV with the columns t_us, x and y in the "
+        "pixels of the screen, or of the scene video with --video",
+    ),
+    (
+        "timestamp [ns] gaze x [px]",
+        "is a Neon time series; give a CSV with t_us (timestamp [ns] / 1000), x and y (gaze x and y [px])",
+    ),
+    ("ET_SPL", "is a capture of iView X's stream, which does not name its fields; give a Samples.txt export"),
+)
+
+
+def refusal(path: Path, head: list[str]) -> GazedError:
+    return GazedError(f"{path} {_reason(path, head)}")
+
+
+def _reason(path: Path, head: list[str]) -> str:
+    text = "".join(head[:MAX_HEADER_LINE])
+    if not text.strip():
+        return f"is empty; give {_SOURCES}"
+    for suffixes, reason in _BY_SUFFIX:
+        if path.suffix.lower() in suffixes:
+            return reason
+    words = key(text)
+    for sign, reason in _BY_TEXT:
+        if key(sign) in words and "\0" not in text:
+            return reason
+    if "\0" in text or not is_utf8(head[0]):
+        return f"is not UTF-8 text. If it is a table, save it as UTF-8; otherwise give {_SOURCES}"
+    if key(head[0]) in ("iview", "begaze"):
+        return "has an SMI header but no samples; export Samples (raw data) with IDF Converter or BeGaze"
+    table = max(candidates(path, head), key=lambda table: sum(map(table.has, ("t_us", "x", "y"))))
+    missing = ", ".join(name for name in ("t_us", "x", "y") if not table.has(name))
+    line = readable(head[table.start - 1]).strip()[:120]
+    return f"has no column named {missing} (line {table.start} is {line!r}); give {_SOURCES}"

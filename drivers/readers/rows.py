@@ -1,0 +1,65 @@
+"""What a row of any format says, and the names of pictures in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import PureWindowsPath
+
+import msgspec
+
+from ...client.errors import GazedError
+from ...models.images import IMAGE_SUFFIXES
+from .numbers import DecimalMark
+from .reading import Reading
+from .table import Table
+from .text import is_utf8, readable
+
+
+class Row(msgspec.Struct, gc=False):
+    """A sample, or else a message."""
+
+    t_us: int
+    line: int
+    x: float | None = None
+    y: float | None = None
+    stimulus: str | None = None  # An id; "" for no picture; None where the row does not say.
+    frame: int | None = None
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table and the way to read its rows."""
+
+    table: Table
+    mark: DecimalMark | None
+    parse: Callable[[list[str], Reading], Row | None]
+
+
+@lru_cache(maxsize=64)
+def image_id(name: str) -> str | None:
+    r"""Return the stem of an image file's name or path, and None for any other text.
+
+    >>> image_id(r"C:\study\Menu 2.JPG"), image_id("trial 2")
+    ('Menu 2', None)
+    """
+    path = PureWindowsPath(name.strip().strip('"'))
+    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else None
+
+
+def checked_id(stimulus: str, reading: Reading) -> str:
+    if not stimulus.isascii() and not is_utf8(stimulus):
+        raise GazedError(
+            f"{reading.table.path}, line {reading.line}: the name {readable(stimulus)[:80]!r} is not UTF-8 text; "
+            "save the file as UTF-8"
+        )
+    return stimulus
+
+
+def message_row(t_us: int, text: str, reading: Reading) -> Row:
+    text = text.strip()
+    if stimulus := image_id(text):
+        return Row(t_us, reading.line, stimulus=checked_id(stimulus, reading), message=text)
+    if not is_utf8(text):
+        reading.note("messages with characters replaced because they are not UTF-8")
+    return Row(t_us, reading.line, message=readable(text))

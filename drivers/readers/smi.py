@@ -1,0 +1,178 @@
+"""SMI's Samples.txt, from IDF Converter or BeGaze."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from ...client.errors import GazedError
+from ..source import Source
+from .numbers import is_missing, to_float
+from .reading import LOST, Reading
+from .rows import Layout, Row, checked_id, image_id, message_row
+from .stream import Stream
+from .table import Table, key
+from .text import readable, split
+from .video import read_video_header
+
+Eyes = list[tuple[int, int]]  # The x and y columns of each.
+
+_HED_AREA_PX = (752, 480)
+# iView X writes this size and distance when nobody has entered any.
+_DEFAULT_GEOMETRY_MM = ([300.0, 200.0], [500.0])
+_STALE_US = 2_000_000  # The frame counter has been seen to start after 0.65 s.
+_UNNAMED_FORMAT = re.compile(r"(left|right)rawdiametercrpor(msg)?")
+_UNNAMED_COLUMNS = ["Time", "Type", "Trial", *["unused"] * 6, "L POR X [px]", "L POR Y [px]"]
+_MESSAGE_PREFIX = re.compile(r"^\s*#\s*(Message:)?", re.IGNORECASE)
+_TIMECODE = re.compile(r"\s*(\d{1,3}):(\d\d):(\d\d):(\d{1,3})\s*")
+
+
+def is_samples(table: Table) -> bool:
+    """Whether this is the row of column names or, in a file without one, the first sample or message."""
+    return table.has("Time", "Type", "Trial") or _is_row(table.names) or bool(table.has("Time") and _eyes(table))
+
+
+def open_samples(table: Table, video: Path | None) -> Source:
+    header = _header(table)
+    if _is_row(table.names):
+        table = _name_columns(table, header)
+    stream = Stream(_layout(table, video), "SMI samples")
+    source = stream.source
+    if (line := _first_frame_line(stream.opening)) is not None:
+        stream.tie_frames(line)
+    area = _numbers(header.get("calibrationarea", ""))
+    if len(area) == 2:
+        source.area_px = round(area[0]), round(area[1])
+    head_mounted = source.ties_frames or source.area_px == _HED_AREA_PX or _is_glasses(table)
+    source.space = "scene" if head_mounted or video else "screen"
+    source.participant = participant(header.get("subject", ""))
+    size, distance = _numbers(header.get("stimulusdimensionmm", "")), _numbers(header.get("headdistancemm", ""))
+    if source.space == "screen" and len(size) == 2 and len(distance) == 1 and (size, distance) != _DEFAULT_GEOMETRY_MM:
+        source.screen_size_mm, source.distance_mm = (size[0], size[1]), distance[0]
+    return source
+
+
+def find_eyes(table: Table, pattern: str, both: str, each: tuple[str, str]) -> Eyes:
+    """Return the columns of binocular gaze or else of each eye, named by `pattern` with {eye} and {axis}."""
+    names = {eye: [pattern.format(eye=eye, axis=axis) for axis in "XY"] for eye in (both, *each)}
+    eyes = [both] if table.has(*names[both]) else [eye for eye in each if table.has(*names[eye])]
+    return [(table.column(names[eye][0]), table.column(names[eye][1])) for eye in eyes]
+
+
+def mean_gaze(cells: list[str], eyes: Eyes, reading: Reading) -> tuple[float, float] | tuple[None, None]:
+    """Average the eyes that were seen. SMI writes a lost eye as (0, 0); its Validity column is not to be trusted."""
+    gaze: tuple[float, float] | tuple[None, None] = LOST
+    for x_column, y_column in eyes:
+        eye = reading.point(cells[x_column], cells[y_column])
+        if eye[0] is not None and (eye[0] or eye[1]):
+            gaze = eye if gaze[0] is None else ((gaze[0] + eye[0]) / 2, (gaze[1] + eye[1]) / 2)
+    return gaze
+
+
+def picture_in(cells: list[str], column: int | None, reading: Reading) -> str | None:
+    """Read BeGaze's Stimulus column, which also names videos and web pages."""
+    if column is None or column >= len(cells):
+        return None
+    return checked_id(image_id(cells[column]) or "", reading)
+
+
+def participant(cell: str) -> str | None:
+    return None if is_missing(cell) else readable(cell.strip())
+
+
+def timecode(cell: str) -> tuple[int, int] | None:
+    """Return the whole seconds and the last field of h:m:s:n."""
+    found = _TIMECODE.fullmatch(cell)
+    return (int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3]), int(found[4])) if found else None
+
+
+def _layout(table: Table, video: Path | None) -> Layout:
+    eyes = _eyes(table)
+    if not eyes:
+        raise GazedError(f"{table.path} has no column such as 'L POR X [px]'; export it again with Gaze Position (POR)")
+    time, kind = table.column("Time"), table.find("Type")
+    frame, picture = table.find("Frame"), table.find("Stimulus")
+    rate_hz = read_video_header(video).rate_hz if video and _is_glasses(table) else None
+    width = len(table.names)
+
+    def parse(cells: list[str], reading: Reading) -> Row:
+        t_us = reading.time_us(cells[time])
+        if kind is not None and cells[kind] != "SMP":
+            if key(cells[kind]) == "msg":
+                return message_row(t_us, _message(cells, table.separator), reading)
+            if key(cells[kind]) != "smp":
+                raise ValueError(f"its type {cells[kind][:40]!r} is neither SMP nor MSG")
+        if len(cells) > width:
+            reading.check_width(cells)
+        x, y = mean_gaze(cells, eyes, reading)
+        index = _frame_index(cells[frame], rate_hz) if frame is not None and frame < len(cells) else None
+        return Row(t_us, reading.line, x, y, picture_in(cells, picture, reading), index)
+
+    return Layout(table, table.decimal_mark(time, [column for eye in eyes for column in eye]), parse)
+
+
+def _eyes(table: Table) -> Eyes:
+    return find_eyes(table, "{eye} POR {axis} [px]", "B", ("L", "R"))
+
+
+def _is_glasses(table: Table) -> bool:
+    return table.has("B POR X [px]")
+
+
+def _is_row(cells: list[str]) -> bool:
+    return len(cells) > 3 and cells[0].strip().isdecimal() and key(cells[1]) in ("smp", "msg")
+
+
+def _message(cells: list[str], separator: str) -> str:
+    """The text starts at the cell with the #, and may itself hold separators."""
+    start = next((index for index, cell in enumerate(cells) if cell.lstrip().startswith("#")), 3)
+    return _MESSAGE_PREFIX.sub("", separator.join(cells[start:]).rstrip(separator + " "))
+
+
+def _frame_index(cell: str, rate_hz: float | None) -> int | None:
+    """Read a HED's counter, or the glasses' timecode if the video's rate is known. Remote trackers write -1."""
+    if cell in ("", "-1"):
+        return None
+    if rate_hz and (time := timecode(cell)):
+        return round(time[0] * rate_hz) + time[1]
+    try:
+        index = to_float(cell, ".")
+    except ValueError:
+        return None
+    return round(index) if 0 <= index < 2**31 else None
+
+
+def _first_frame_line(opening: list[Row]) -> int | None:
+    """Return where the frame counter starts to count, after any number left over from the recording before."""
+    counted = [(row.frame, row) for row in opening if row.frame is not None]
+    for (before, _), (index, row) in pairwise(counted):
+        if row.t_us - opening[0].t_us > _STALE_US or index > before:
+            break
+        if index < before:
+            return row.line
+    return counted[0][1].line if len({index for index, _ in counted}) > 1 else None
+
+
+def _header(table: Table) -> dict[str, str]:
+    """Return the `## Key: value` lines, with tabs between the parts of a value."""
+    lines = ("\t".join(split(line, table.separator)) for line in table.head[: table.start - 1])
+    return {key(name): value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def _numbers(value: str) -> list[float]:
+    """Return a header's lengths, or nothing unless all are sensible."""
+    try:
+        numbers = [to_float(part, None) for part in value.split()]
+    except ValueError:
+        return []
+    return numbers if all(1 <= number <= 100_000 for number in numbers) else []
+
+
+def _name_columns(table: Table, header: dict[str, str]) -> Table:
+    """Supply the names of the one layout that is known to come without them."""
+    if not _UNNAMED_FORMAT.fullmatch(key(header.get("format", ""))):
+        raise GazedError(
+            f"{table.path} has no row of column names, and its Format line does not say where gaze is; "
+            "export it again with the column names"
+        )
+    return replace(table, start=table.start - 1, names=_UNNAMED_COLUMNS)

@@ -1,0 +1,58 @@
+"""A layout as a Source."""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+
+from ...client.errors import GazedError
+from ..source import Item, Source
+from .reading import Reading
+from .rows import Layout, Row
+from .timeline import in_order, to_items
+
+_OPENING_SAMPLES = 500
+
+
+class Stream:
+    """Reads a layout any number of times. Making one checks that the file starts with usable samples."""
+
+    def __init__(self, layout: Layout, format: str) -> None:
+        self._layout = layout
+        self._reading = Reading(layout.table, layout.mark)
+        samples = (row for row in self._reading.rows(layout.parse) if row.message is None)
+        self.opening: list[Row] = list(islice(samples, _OPENING_SAMPLES))
+        if not self.opening:
+            raise self._no_samples()
+        self._check_resolution()
+        self._reading.lines.progress = 0.0
+        self.first_frame_line: int | None = None
+        self.remarks: list[str] = []  # Warnings that are known without reading.
+        self.source = Source(layout.table.path, format, self.items, lambda: self._reading.lines.progress)
+
+    def remark(self, warning: str) -> None:
+        self.remarks.append(warning)
+        self.source.warnings.append(warning)
+
+    def tie_frames(self, first_line: int) -> None:
+        """Yield a FrameTime for each new frame number in the rows, from this line on."""
+        self.first_frame_line = first_line
+        self.source.ties_frames = True
+
+    def items(self) -> Iterator[Item]:
+        reading = self._reading = Reading(self._layout.table, self._layout.mark)
+        try:
+            yield from to_items(in_order(reading.rows(self._layout.parse), reading), reading, self.first_frame_line)
+        finally:
+            self.source.warnings[:] = self.remarks + reading.warnings()
+
+    def _no_samples(self) -> GazedError:
+        reasons = "; ".join(self._reading.warnings()) or "there are no sample rows under the column names"
+        return GazedError(f"{self._layout.table.path} has no usable sample: {reasons}")
+
+    def _check_resolution(self) -> None:
+        repeats = [row for before, row in pairwise(self.opening) if row.t_us == before.t_us]
+        if len(repeats) > max(5, len(self.opening) * 0.6):
+            raise GazedError(
+                f"{self._layout.table.path}, line {repeats[0].line}: most samples have the time of the one before "
+                f"({repeats[0].t_us} us). The times are in another unit, or a spreadsheet has rounded them (as in "
+                "1.23E+10): give the original file, or save it with every digit"
+            )

@@ -1,0 +1,84 @@
+"""Finding the table in a file: its row of column names, its separator and its decimal mark."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from ...client.errors import GazedError
+from .numbers import DecimalMark, decimal_mark
+from .text import SEPARATORS, Lines, split
+
+MAX_HEADER_LINE = 500  # The column names must come by this line.
+_HEAD_LINES = 2000
+_HEAD_CHARS = 2**20
+_PUNCTUATION = re.compile(r"[\W_]+")
+
+
+def key(name: str) -> str:
+    """Reduce a name to what survives retyping.
+
+    >>> key(" L POR X [px]") == key("l_por_x_px")
+    True
+    """
+    return _PUNCTUATION.sub("", name).casefold()
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    head: list[str]  # The file's first lines.
+    start: int  # How many lines precede the first row.
+    separator: str
+    names: list[str]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(name) for name in self.names]
+
+    def has(self, *names: str) -> bool:
+        return all(key(name) in self.keys for name in names)
+
+    def find(self, name: str) -> int | None:
+        matches = [index for index, other in enumerate(self.keys) if other == key(name)]
+        if len(matches) > 1:  # R calls a column of row numbers X, which is not our x.
+            matches = [index for index in matches if self.names[index].strip() == name]
+            if len(matches) != 1:
+                raise GazedError(f"{self.path} has more than one column named {name!r}; remove or rename the others")
+        return matches[0] if matches else None
+
+    def column(self, name: str) -> int:
+        index = self.find(name)
+        if index is None:
+            raise GazedError(f"{self.path} has no column {name!r}; export it again with that column")
+        return index
+
+    def decimal_mark(self, time: int, positions: Sequence[int]) -> DecimalMark | None:
+        """Judge by these columns of the first rows."""
+        rows = [split(line, self.separator) for line in self.head[self.start :]]
+        rows = [cells for cells in rows if len(cells) > max([time, *positions])]
+        return decimal_mark((cells[time] for cells in rows), (cells[i] for cells in rows for i in positions))
+
+
+def read_head(path: Path) -> list[str]:
+    head, chars = [], 0
+    for line in islice(Lines(path), _HEAD_LINES):
+        head.append(line)
+        chars += len(line)
+        if chars > _HEAD_CHARS:
+            break
+    return head
+
+
+def candidates(path: Path, head: list[str]) -> Iterator[Table]:
+    """Yield the table that each of the first lines would head, with each separator that it has."""
+    for number, line in enumerate(head[:MAX_HEADER_LINE], 1):
+        for separator in [separator for separator in SEPARATORS if separator in line] or [","]:
+            # numpy.savetxt writes the names as a comment.
+            yield Table(path, head, number, separator, split(line.removeprefix("# "), separator))
+
+
+def find_table(path: Path, head: list[str], is_wanted: Callable[[Table], bool]) -> Table | None:
+    return next(filter(is_wanted, candidates(path, head)), None)
