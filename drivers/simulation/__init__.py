@@ -1,0 +1,1 @@
+"""A simulated viewer, screen and scene camera, whose truth is known."""

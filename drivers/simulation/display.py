@@ -1,0 +1,97 @@
+"""What the simulated screen shows at each moment: a slide show, until a client takes over."""
+
+import bisect
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ...client.envelope import Rect
+from ...models.geometry import Screen, Size
+from ...models.images import Image
+from .scenes import Scene
+
+T = TypeVar("T")
+
+GREY = 128
+_INTEREST_CELLS = 40
+
+
+class History(Generic[T]):
+    """The last few values of a setting. One thread may write while others read."""
+
+    def __init__(self) -> None:
+        self._changes: tuple[tuple[int, T], ...] = ()
+
+    def set(self, t_us: int, value: T) -> None:
+        self._changes = (*[change for change in self._changes if change[0] < t_us][-15:], (t_us, value))
+
+    def at(self, t_us: int) -> tuple[int, T] | None:
+        """Return the value in force and when it was set."""
+        for change in reversed(self._changes):
+            if change[0] <= t_us:
+                return change
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Slide:
+    id: str
+    rgb: Image
+    rect: Rect
+
+    @property
+    def size_px(self) -> Size:
+        return self.rgb.shape[1], self.rgb.shape[0]
+
+    def paint(self, screen_size_px: Size, shrink: int) -> Image:
+        """Return the whole screen, `shrink` times smaller."""
+        x, y, width, height = (side / shrink for side in self.rect)
+        size = min(self.size_px[0], max(1, round(width * 1.5))), min(self.size_px[1], max(1, round(height * 1.5)))
+        small = cv2.resize(self.rgb, size, interpolation=cv2.INTER_AREA)
+        sx, sy = width / size[0], height / size[1]
+        place = np.array([[sx, 0, x + (sx - 1) / 2], [0, sy, y + (sy - 1) / 2]])
+        canvas = screen_size_px[0] // shrink, screen_size_px[1] // shrink
+        return np.asarray(cv2.warpAffine(small, place, canvas, borderValue=(GREY,) * 3), np.uint8)
+
+    def interesting_point(self, pick: float, dx: float, dy: float) -> tuple[float, float]:
+        """Turn three uniform numbers into a screen point, more often one of high contrast."""
+        row, column = divmod(bisect.bisect_left(self._interest, pick), _INTEREST_CELLS)
+        x, y, width, height = self.rect
+        return x + (column + dx) / _INTEREST_CELLS * width - 0.5, y + (row + dy) / _INTEREST_CELLS * height - 0.5
+
+    @functools.cached_property
+    def _interest(self) -> NDArray[np.float64]:
+        """The cumulative share of fixations over a grid of cells."""
+        sampled = cv2.resize(self.rgb, (_INTEREST_CELLS * 4,) * 2, interpolation=cv2.INTER_NEAREST)
+        cells = cv2.resize(sampled, (_INTEREST_CELLS,) * 2, interpolation=cv2.INTER_AREA).astype(np.float32)
+        contrast = np.square(cells - cv2.blur(cells, (9, 9))).sum(axis=2) + 1
+        central = np.hanning(_INTEREST_CELLS)
+        total = np.cumsum(contrast * np.outer(central, central))
+        return np.asarray(total / total[-1], np.float64)
+
+
+class Display:
+    def __init__(self, pictures: Mapping[str, Image], screen: Screen, scene: Scene) -> None:
+        self._slides = [Slide(id, rgb, screen.fit((rgb.shape[1], rgb.shape[0]))) for id, rgb in pictures.items()]
+        self._scene = scene
+        self._client = History[Slide | None]()
+
+    def take_over(self, t_us: int, slide: Slide | None) -> None:
+        self._client.set(t_us, slide)
+
+    def at(self, t_us: int) -> tuple[int, Slide | None]:
+        """Return since when the screen has been as it is, and its slide, or None for grey."""
+        if change := self._client.at(t_us):
+            return change
+        if not self._slides:
+            return 0, None
+        index, within_us = divmod(max(t_us, 0), self._scene.slide_us + self._scene.gap_us)
+        start_us = max(t_us, 0) - within_us
+        if within_us < self._scene.slide_us:
+            return start_us, self._slides[index % len(self._slides)]
+        return start_us + self._scene.slide_us, None

@@ -1,0 +1,41 @@
+"""The conditions that a simulated session is filmed in."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Scene:
+    distance_mm: float = 1500  # A 19-inch screen is then 157 scene pixels wide.
+    sway_deg: float = 0.6
+    turn_deg: float = 12  # The largest head turn; each takes 0.4 s.
+    turn_every_us: int = 2_500_000
+    roll_deg: float = 0  # Of the camera on the head.
+    k1: float = -0.25  # Barrel distortion.
+    exposure_us: int = 8_000  # Sets the motion blur.
+    gain_swing: float = 0.1  # How far automatic exposure wanders, as a fraction.
+    noise_levels: float = 2.5
+    glare_levels: float = 0
+    hand: bool = False  # Whether a hand passes before the screen now and then.
+    slide_us: int = 5_000_000
+    gap_us: int = 400_000  # Of grey, after each slide.
+    gaze_noise_deg: float = 0.05
+
+
+_FREE = Scene()
+SCENES = {
+    "chin_rest": replace(_FREE, sway_deg=0.05, turn_deg=0),
+    "free_head": _FREE,
+    "small": replace(_FREE, distance_mm=2480),
+    "near": replace(_FREE, distance_mm=523),
+    "hard": replace(
+        _FREE,
+        sway_deg=1.2,
+        turn_deg=30,
+        turn_every_us=1_500_000,
+        exposure_us=16_000,
+        gain_swing=0.3,
+        noise_levels=4,
+        glare_levels=110,
+        hand=True,
+    ),
+}
