@@ -1,0 +1,156 @@
+"""Pictures with the fixations that people made on them, for training and evaluation."""
+
+import csv
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags
+
+from ..client.errors import GazedError
+from ..models.depth import DEPTH_SUFFIXES, Depth, decode_depth
+from ..models.geometry import Size, is_inside
+from ..models.images import Image, decode_image, open_image
+
+Points = NDArray[np.float64]  # (n, 2) image pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Scanpath:
+    viewer: str
+    points_xy: Points  # On the image, oldest first.
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One picture. It is read when needed, so a data set of any size is cheap to hold."""
+
+    name: str
+    read_image: Callable[[], bytes]
+    size_px: Size
+    px_per_degree: float  # Of the image's pixels, as it was shown.
+    scanpaths: tuple[Scanpath, ...]
+    read_depth: Callable[[], Depth] | None = field(default=None)
+
+    def image(self) -> Image:
+        try:
+            return decode_image(self.read_image())
+        except GazedError as error:
+            raise GazedError(f"{self.name}: {error}") from None
+
+    def depth(self) -> Depth:
+        if self.read_depth is None:
+            raise GazedError(f"the model needs depth, and {self.name} has none: put it in depth/, named as the image")
+        return self.read_depth()
+
+    @cached_property
+    def points_xy(self) -> Points:
+        return np.concatenate([np.empty((0, 2)), *(path.points_xy for path in self.scanpaths)])
+
+
+def load_folder(folder: Path, split: str | None, px_per_degree: float) -> list[Example]:
+    """Read `fixations.csv` and `images/`, with `depth/` and `index.csv` if they are there.
+
+    Rows of other splits are left out, unless `split` is None or the table has no such column.
+    """
+    table = folder / "fixations.csv"
+    if not table.is_file():
+        raise GazedError(f"{folder} has no fixations.csv; a data set is that table and a folder named images")
+    viewings: dict[str, dict[str, list[tuple[float, float, float]]]] = defaultdict(lambda: defaultdict(list))
+    for line, row in _rows(table, ("image", "x", "y")):
+        if split in (None, row.get("split", split)) and row["x"] and row["y"]:
+            order = _number(row.get("index") or "0", table, line)
+            point = _number(row["x"], table, line), _number(row["y"], table, line)
+            viewings[row["image"]][row.get("subject", "")].append((order, *point))
+
+    index = _read_index(folder)
+    examples = []
+    for name, viewers in viewings.items():
+        size = _displayed_size(folder / "images" / name)
+        paths = (
+            Scanpath(viewer, np.array([p[1:] for p in sorted(rows, key=lambda p: p[0]) if is_inside(*p[1:], size)]))
+            for viewer, rows in viewers.items()
+        )
+        if scanpaths := tuple(path for path in paths if path.points_xy.size):
+            examples.append(_example(folder, name, size, px_per_degree, scanpaths, index))
+    if not examples:
+        where = "" if split is None else f" in the split {split!r}; choose another with --split"
+        raise GazedError(f"{table} has no fixations on its images{where}")
+    return examples
+
+
+def load_range_images(folder: Path, split: str, px_per_degree: float) -> list[Example]:
+    """Read the pictures that `index.csv` lists, which have depth and no fixations."""
+    index = _read_index(folder)
+    names = [row["image"] for _, row in _rows(folder / "index.csv", ("image", "split")) if row["split"] == split]
+    return [_example(folder, n, _displayed_size(folder / "images" / n), px_per_degree, (), index) for n in names]
+
+
+def find_depth(folder: Path, image_name: str) -> Path | None:
+    """Return the depth file in `folder` that has the image's stem."""
+    candidates = (folder / Path(image_name).with_suffix(suffix) for suffix in DEPTH_SUFFIXES)
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def read_depth(path: Path, focal_px: float | None) -> Depth:
+    try:
+        return decode_depth(path.read_bytes(), focal_px)
+    except GazedError as error:
+        raise GazedError(f"{path}: {error}") from None
+
+
+_Index = dict[str, tuple[str | None, float | None]]  # An image's depth file and focal length.
+
+
+def _read_index(folder: Path) -> _Index:
+    table = folder / "index.csv"
+    return {
+        row["image"]: (row.get("depth"), _number(row["focal_px"], table, line) if row.get("focal_px") else None)
+        for line, row in (_rows(table, ("image",)) if table.is_file() else ())
+    }
+
+
+def _example(
+    folder: Path, name: str, size: Size, px_per_degree: float, scanpaths: tuple[Scanpath, ...], index: _Index
+) -> Example:
+    depth_name, focal_px = index.get(name, (None, None))
+    depth = folder / "depth" / depth_name if depth_name else find_depth(folder / "depth", name)
+    reader = None if depth is None else lambda: read_depth(depth, focal_px)
+    return Example(name, (folder / "images" / name).read_bytes, size, px_per_degree, scanpaths, reader)
+
+
+def _displayed_size(path: Path) -> Size:
+    if not path.is_file():
+        raise GazedError(f"the data set names the image {path}, which is missing")
+    try:
+        image = open_image(path.read_bytes())
+    except GazedError as error:
+        raise GazedError(f"{path}: {error}") from None
+    is_turned = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+    return (image.height, image.width) if is_turned else image.size
+
+
+def _rows(table: Path, required: tuple[str, ...]) -> Iterator[tuple[int, dict[str, str]]]:
+    with table.open(encoding="utf-8-sig", newline="") as file:
+        try:
+            reader = csv.DictReader(file, restval="", skipinitialspace=True)
+            if missing := [column for column in required if column not in (reader.fieldnames or ())]:
+                raise GazedError(f"{table} needs the comma-separated columns {', '.join(missing)}")
+            for row in reader:
+                yield reader.line_num, row
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise GazedError(f"{table} is not a UTF-8 CSV file: {error}") from None
+
+
+def _number(text: str, table: Path, line: int) -> float:
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise GazedError(f"{table}, line {line}: {text!r} is not a number")

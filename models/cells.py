@@ -1,0 +1,88 @@
+"""The coarse grid that maps live on, and resampling to it."""
+
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .geometry import Size
+from .grid import Map
+from .images import Image
+
+Shape = tuple[int, int]  # rows, columns
+
+MAP_CELLS = 64 * 48
+
+
+def grid_shape(image_size: Size, cells: int = MAP_CELLS) -> Shape:
+    """Return about `cells` nearly square cells. A long strip gets up to twice as many, to keep some detail across."""
+    side = math.sqrt(cells)
+    elongation = max(image_size) / min(image_size)
+    short = max(side / math.sqrt(elongation), side / 2)
+    long = min(short * elongation, 4 * side)
+    across, along = round(max(long / elongation, side / 4)), round(long)
+    return (across, along) if image_size[0] >= image_size[1] else (along, across)
+
+
+def size_of(image: Image) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def shrink(image: Image, shape: Shape) -> Image:
+    """Resize at a cost that does not grow with the source: sample it a few times per pixel, then average."""
+    rows, columns = shape
+    ratio = max(image.shape[0] / rows, image.shape[1] / columns)
+    halvings = 0 if ratio <= 2.5 else 1 if ratio <= 5 or rows * columns > 100_000 else 2
+    small = cv2.resize(image, (columns << halvings, rows << halvings), interpolation=cv2.INTER_LINEAR)
+    for level in reversed(range(halvings)):  # Halving is OpenCV's fast case of area averaging.
+        small = cv2.resize(small, (columns << level, rows << level), interpolation=cv2.INTER_AREA)
+    return np.asarray(small, np.uint8)
+
+
+def resample(plane: Map, shape: Shape) -> Map:
+    """Average when shrinking and interpolate when growing, with the outer edges aligned."""
+    while plane.shape[0] >= 4 * shape[0] and plane.shape[1] >= 4 * shape[1]:
+        plane = resample(plane, (plane.shape[0] // 2, plane.shape[1] // 2))
+    if plane.shape[:2] == shape:
+        return plane
+    method = cv2.INTER_AREA if plane.shape[0] > shape[0] else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(plane, shape[::-1], interpolation=method), np.float32)
+
+
+def blur(plane: Map, sigma_cells: float) -> Map:
+    return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma_cells, borderType=cv2.BORDER_REFLECT), np.float32)
+
+
+def centres(count: int, extent: float = 1.0) -> NDArray[np.float32]:
+    """Return the centres of `count` cells that span 0 to `extent`."""
+    return (np.arange(count, dtype=np.float32) + 0.5) * np.float32(extent / count)
+
+
+@lru_cache(maxsize=64)
+def position_planes(shape: Shape) -> NDArray[np.float32]:
+    """Return (5, rows, columns): x and y from -1 to 1, their squares, and a bump in the middle."""
+    x, y = np.meshgrid(centres(shape[1], 2) - 1, centres(shape[0], 2) - 1)
+    return np.stack([x, y, x * x, y * y, np.exp(-8 * (x * x + y * y))])
+
+
+def cell_indices(points_xy: ArrayLike, image_size: Size, shape: Shape) -> NDArray[np.intp]:
+    """Return the row-major cell of each of (n, 2) image points, leaving out those off the image."""
+    unit = (np.asarray(points_xy, float).reshape(-1, 2) + 0.5) / image_size
+    unit = unit[((unit >= 0) & (unit <= 1)).all(axis=1)]
+    column, row = np.minimum((unit * shape[::-1]).astype(np.intp), (shape[1] - 1, shape[0] - 1)).T
+    return np.asarray(row * shape[1] + column)
+
+
+def to_distribution(plane: NDArray[np.floating]) -> Map:
+    """Scale to sum to 1, after a shift if there are negative values. A plane with no mass becomes uniform."""
+    shifted = plane - min(float(plane.min()), 0.0)
+    total = float(shifted.sum(dtype=np.float64))
+    return (shifted / total if total > 0 else np.full(plane.shape, 1 / plane.size)).astype(np.float32)
+
+
+def softmax(logits: Map) -> Map:
+    # The floor keeps every cell possible, and keeps denormal numbers, which are slow, out of later arithmetic.
+    odds = np.exp(np.maximum(logits - logits.max(), -20))
+    return np.asarray(odds / odds.sum(), np.float32)
