@@ -7,7 +7,7 @@ import numpy as np
 
 from .geometry import Size
 from .inputs import Saliency
-from .metrics import auc_judd, histogram_kl, nss, score_s
+from .metrics import Scorer
 from .scanpath import Fixation, Moments, Scanpath, cell_of, fovea_of
 
 
@@ -18,8 +18,9 @@ class Agreement:
         self._model = saliency.model
         self._size_px = size_px
         self.map = saliency.map.unpack()
-        self._raw = self.map if saliency.raw is None else saliency.raw.unpack()
-        self._counts = {grid.shape: np.zeros(grid.shape, np.float32) for grid in (self.map, self._raw)}
+        raw = self.map if saliency.raw is None else saliency.raw.unpack()
+        self._scorer, self._raw_scorer, self._raw_shape = Scorer(self.map), Scorer(raw), raw.shape
+        self._counts = {grid.shape: np.zeros(grid.shape) for grid in (self.map, raw)}
         self._depth_m = None if saliency.depth_m is None else saliency.depth_m.unpack()
         self._edges = None if saliency.depth_edges is None else saliency.depth_edges.unpack() > 0
         self._depths_m, self._near_edge = Moments(), Moments()
@@ -39,10 +40,10 @@ class Agreement:
         counts = self._counts[self.map.shape]
         return {
             "model": self._model,
-            "nss": _known(nss(self.map, counts)),
-            "auc": _known(auc_judd(self.map, counts)),
-            "kl": _known(histogram_kl(self.map, counts)),
-            "score_s": _known(score_s(self._raw, self._counts[self._raw.shape])),
+            "nss": self._scorer.nss(counts),
+            "auc": self._scorer.auc_judd(counts),
+            "kl": self._scorer.histogram_kl(counts),
+            "score_s": self._raw_scorer.score_s(self._counts[self._raw_shape]),
             "saliency_seen": min(1.0, float(np.vdot(self.map, scanpath.seen(self.map.shape)))),
             "depth_m": self._depth_at(scanpath.fixations[-1]),
             "depth_mean_m": self._depths_m.mean,
@@ -52,8 +53,5 @@ class Agreement:
     def _depth_at(self, fixation: Fixation) -> float | None:
         if self._depth_m is None:
             return None
-        return _known(self._depth_m[cell_of(fixation, self._size_px, self._depth_m.shape)])
-
-
-def _known(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
+        depth_m = float(self._depth_m[cell_of(fixation, self._size_px, self._depth_m.shape)])
+        return depth_m if math.isfinite(depth_m) else None
