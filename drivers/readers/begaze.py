@@ -11,7 +11,7 @@ from .smi import find_eyes, mean_gaze, participant, picture_in, timecode
 from .stream import Stream
 from .table import Table
 from .text import split
-from .video import read_video_header
+from .video_header import read_video_header
 
 _TIME = "RecordingTime [ms]"
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 DecimalMark = Literal[".", ","]
@@ -11,6 +11,7 @@ _MISSING = frozenset({"", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", 
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _UNGROUPED = re.compile(r"[-+]?(?:\d+|\d*([.,])\d+|\d+\.)(?:[eE][-+]?\d{1,3})?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([., '\u00a0\u2009\u2019\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
+_OTHER_MARK = {".": ",", ",": "."}
 _LONGEST = 64
 
 
@@ -49,10 +50,12 @@ def to_float(cell: str, mark: DecimalMark | None) -> float:
     return math.nan if is_missing(cell) else float(standard_form(cell, mark))
 
 
-def decimal_mark(times: Iterable[str], positions: Iterable[str]) -> DecimalMark | None:
+def decimal_mark(times: Sequence[str], positions: Sequence[str], *, whole_times: bool) -> DecimalMark | None:
     """Return the mark that most of the telling cells have, or None if no cell tells."""
     votes = [_mark_in(_trimmed(cell), is_position=False) for cell in times]
     votes += [_mark_in(_trimmed(cell), is_position=True) for cell in positions]
+    if not any(votes) and whole_times:  # Then 20.000 is twenty thousand.
+        votes = [_OTHER_MARK[found[1]] for cell in times if (found := _AMBIGUOUS.fullmatch(_trimmed(cell)))]
     if not any(votes):
         return None
     return "," if votes.count(",") > votes.count(".") else "."
@@ -65,7 +68,7 @@ def _mark_in(text: str, *, is_position: bool) -> str | None:
     if found := _UNGROUPED.fullmatch(text[:_LONGEST]):
         return found[1]
     if found := _GROUPED.fullmatch(text):
-        return found[2] or {".": ",", ",": "."}.get(found[1])
+        return found[2] or _OTHER_MARK.get(found[1])
     return None
 
 

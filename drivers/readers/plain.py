@@ -40,4 +40,4 @@ def open_plain(table: Table, _video: Path | None) -> Source:
             row.stimulus = stimulus(cells[picture], reading)
         return row
 
-    return Stream(Layout(table, table.decimal_mark(time, [x, y]), parse), "CSV").source
+    return Stream(Layout(table, table.decimal_mark(time, [x, y], whole_times=True), parse), "CSV").source

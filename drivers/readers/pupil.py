@@ -13,7 +13,7 @@ from .rows import Layout, Row
 from .stream import Stream
 from .table import Table, find_table, read_head
 from .timeline import in_order
-from .video import read_video_header
+from .video_header import read_video_header
 
 MIN_CONFIDENCE = 0.6  # Pupil's own threshold for usable data.
 _DEFAULT_SIZE_PX = (1280, 720)  # Pupil Capture's default for the world camera.
@@ -29,9 +29,7 @@ def gaze_file(folder: Path) -> Path:
             raise GazedError(f"{folder} holds {len(found)} Pupil Player exports; give one, such as {found[-1].parent}")
         if found:
             return found[0]
-    raise GazedError(
-        f"{folder} is a folder without {_GAZE}; give a gaze file, or a folder written by Pupil Player's Raw Data Exporter"
-    )
+    raise GazedError(f"{folder} is a folder without {_GAZE}; give a gaze file, or the folder of a Pupil Player export")
 
 
 def is_gaze_positions(table: Table) -> bool:
@@ -106,7 +104,5 @@ def _tie_frames(stream: Stream, path: Path, video_frames: int) -> None:
     for warning in check.warnings():
         stream.remark(warning)
     if listed != video_frames:
-        stream.remark(
-            f"{path.name} has times for {listed} frames but the video has {video_frames}: is it this export's?"
-        )
+        stream.remark(f"{path.name} lists {listed} frames but the video has {video_frames}: is it this export's?")
     stream.source.items, stream.source.ties_frames = items, True

@@ -34,6 +34,7 @@ class Reading:
         self.table = table
         self.lines = Lines(table.path)
         self.line = 0  # Of the row being parsed, counted from 1.
+        self.remarks: list[str] = []  # About the file as a whole.
         self._mark = mark
         self._problems: dict[str, _Problem] = {}
 
@@ -55,7 +56,7 @@ class Reading:
                 if row is not None:
                     yield row
         if self.lines.cut_short:
-            self.note("gzip streams that end early, so that later rows are missing")
+            self.remarks.append(f"the gzip data ends early: whatever followed line {self.line} is missing")
 
     def time_us(self, cell: str, unit_us: int = 1) -> int:
         """Read a time exactly, however large."""
@@ -98,13 +99,13 @@ class Reading:
 
     def warnings(self) -> list[str]:
         """Return one sentence for each kind of problem."""
-        sentences = []
+        sentences = list(self.remarks)
         for kind, problem in self._problems.items():
             first, *others = problem.lines
             places = [f"line {first}" + (f": {problem.detail}" if problem.detail else "")]
             places += [f"line {line}" for line in others] + ["..."] * (problem.count > _LINES_LISTED)
-            sentences.append(f"{self.table.path.name}: {kind}: {problem.count} ({'; '.join(places)})")
-        return sentences
+            sentences.append(f"{kind}: {problem.count} ({'; '.join(places)})")
+        return [f"{self.table.path.name}: {sentence}" for sentence in sentences]
 
     def _records(self) -> Iterator[list[str]]:
         separator, width = self.table.separator, len(self.table.names)

@@ -1,9 +1,9 @@
 """What a row of any format says, and the names of pictures in it."""
 
+import ntpath
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import PureWindowsPath
 
 import msgspec
 
@@ -43,8 +43,8 @@ def image_id(name: str) -> str | None:
     >>> image_id(r"C:\study\Menu 2.JPG"), image_id("trial 2")
     ('Menu 2', None)
     """
-    path = PureWindowsPath(name.strip().strip('"'))
-    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else None
+    stem, suffix = ntpath.splitext(ntpath.basename(name.strip().strip('"')))
+    return stem if suffix.lower() in IMAGE_SUFFIXES else None
 
 
 def checked_id(stimulus: str, reading: Reading) -> str:

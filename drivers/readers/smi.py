@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from ...client.errors import GazedError
@@ -13,7 +13,7 @@ from .rows import Layout, Row, checked_id, image_id, message_row
 from .stream import Stream
 from .table import Table, key
 from .text import readable, split
-from .video import read_video_header
+from .video_header import read_video_header
 
 Eyes = list[tuple[int, int]]  # The x and y columns of each.
 
@@ -99,16 +99,16 @@ def _layout(table: Table, video: Path | None) -> Layout:
         t_us = reading.time_us(cells[time])
         if kind is not None and cells[kind] != "SMP":
             if key(cells[kind]) == "msg":
-                return message_row(t_us, _message(cells, table.separator), reading)
+                return message_row(t_us, _message(cells, kind, table.separator), reading)
             if key(cells[kind]) != "smp":
                 raise ValueError(f"its type {cells[kind][:40]!r} is neither SMP nor MSG")
         if len(cells) > width:
             reading.check_width(cells)
         x, y = mean_gaze(cells, eyes, reading)
-        index = _frame_index(cells[frame], rate_hz) if frame is not None and frame < len(cells) else None
+        index = _frame_index(cells[frame], rate_hz, reading) if frame is not None and frame < len(cells) else None
         return Row(t_us, reading.line, x, y, picture_in(cells, picture, reading), index)
 
-    return Layout(table, table.decimal_mark(time, [column for eye in eyes for column in eye]), parse)
+    return Layout(table, table.decimal_mark(time, [column for eye in eyes for column in eye], whole_times=True), parse)
 
 
 def _eyes(table: Table) -> Eyes:
@@ -123,20 +123,21 @@ def _is_row(cells: list[str]) -> bool:
     return len(cells) > 3 and cells[0].strip().isdecimal() and key(cells[1]) in ("smp", "msg")
 
 
-def _message(cells: list[str], separator: str) -> str:
-    """The text starts at the cell with the #, and may itself hold separators."""
+def _message(cells: list[str], kind: int, separator: str) -> str:
+    """The text starts at the cell with the #, and runs on through any separators that it holds itself."""
     start = next((index for index, cell in enumerate(cells) if cell.lstrip().startswith("#")), 3)
-    return _MESSAGE_PREFIX.sub("", separator.join(cells[start:]).rstrip(separator + " "))
+    parts = takewhile(str.strip, cells[start:]) if start > kind else cells[start : start + 1]
+    return _MESSAGE_PREFIX.sub("", separator.join(parts))
 
 
-def _frame_index(cell: str, rate_hz: float | None) -> int | None:
+def _frame_index(cell: str, rate_hz: float | None, reading: Reading) -> int | None:
     """Read a HED's counter, or the glasses' timecode if the video's rate is known. Remote trackers write -1."""
     if cell in ("", "-1"):
         return None
     if rate_hz and (time := timecode(cell)):
         return round(time[0] * rate_hz) + time[1]
     try:
-        index = to_float(cell, ".")
+        index = reading.number(cell)
     except ValueError:
         return None
     return round(index) if 0 <= index < 2**31 else None
@@ -165,7 +166,7 @@ def _numbers(value: str) -> list[float]:
         numbers = [to_float(part, None) for part in value.split()]
     except ValueError:
         return []
-    return numbers if all(1 <= number <= 100_000 for number in numbers) else []
+    return numbers if all(10 <= number <= 100_000 for number in numbers) else []
 
 
 def _name_columns(table: Table, header: dict[str, str]) -> Table:

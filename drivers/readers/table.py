@@ -55,11 +55,12 @@ class Table:
             raise GazedError(f"{self.path} has no column {name!r}; export it again with that column")
         return index
 
-    def decimal_mark(self, time: int, positions: Sequence[int]) -> DecimalMark | None:
+    def decimal_mark(self, time: int, positions: Sequence[int], *, whole_times: bool = False) -> DecimalMark | None:
         """Judge by these columns of the first rows."""
         rows = [split(line, self.separator) for line in self.head[self.start :]]
         rows = [cells for cells in rows if len(cells) > max([time, *positions])]
-        return decimal_mark((cells[time] for cells in rows), (cells[i] for cells in rows for i in positions))
+        times = [cells[time] for cells in rows]
+        return decimal_mark(times, [cells[i] for cells in rows for i in positions], whole_times=whole_times)
 
 
 def read_head(path: Path) -> list[str]:
@@ -74,10 +75,14 @@ def read_head(path: Path) -> list[str]:
 
 def candidates(path: Path, head: list[str]) -> Iterator[Table]:
     """Yield the table that each of the first lines would head, with each separator that it has."""
-    for number, line in enumerate(head[:MAX_HEADER_LINE], 1):
-        for separator in [separator for separator in SEPARATORS if separator in line] or [","]:
-            # numpy.savetxt writes the names as a comment.
-            yield Table(path, head, number, separator, split(line.removeprefix("# "), separator))
+    # Single blanks come last, or a title that mentions the columns would be taken for their names.
+    for separators in (SEPARATORS, (" ",)):
+        for number, line in enumerate(head[:MAX_HEADER_LINE], 1):
+            if "\0" in line:  # Binary data or UTF-16, whose NULs `key` would drop.
+                continue
+            for separator in [separator for separator in separators if separator in line] or [","]:
+                # numpy.savetxt writes the names as a comment.
+                yield Table(path, head, number, separator, split(line.removeprefix("# "), separator))
 
 
 def find_table(path: Path, head: list[str], is_wanted: Callable[[Table], bool]) -> Table | None:

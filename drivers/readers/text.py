@@ -12,12 +12,12 @@ from ...client.errors import GazedError
 
 MAX_LINE_CHARS = 65_536
 # Eight blanks are what some editors make of a tab.
-SEPARATORS = ("\t", ",", ";", "|", " " * 8, " ")
+SEPARATORS = ("\t", ",", ";", "|", " " * 8)
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Lines:
-    """One pass over a file. Bytes that are not UTF-8 come as lone surrogates, and only matter in cells that are used."""
+    """One pass over a file. Bytes that are not UTF-8 come as lone surrogates, and matter only in cells in use."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -51,9 +51,11 @@ class Lines:
 def split(line: str, separator: str) -> list[str]:
     """Return the cells of one line. A quote that is never closed does not reach into the next line."""
     line = line.rstrip("\n")
-    if separator == " " or ('"' in line and len(separator) == 1):
+    cells = line.split(separator)
+    quoted = '"' in line and len(separator) == 1 and any(cell.lstrip().startswith('"') for cell in cells)
+    if quoted or separator == " ":
         return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return line.split(separator)
+    return cells
 
 
 def split_record(text: str, separator: str) -> list[str] | None:

@@ -1,70 +1,88 @@
 """Rows as a file has them, to items whose time never falls."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from operator import attrgetter
 
 from ...models.inputs import Hide, Mark, Sample, Show
 from ..source import ClockReset, FrameTime, Item
-from .reading import Reading
+from .reading import MAX_TIME_US, Reading
 from .rows import Row
 
 REORDER_US = 100_000  # A row that is late by no more than this is sorted into place.
 _LONE_US = 3_600_000_000  # A first or last row this far from its only neighbour is wild.
 _BATCH_ROWS = 256  # As many again are held back for sorting: 100 ms at 2.5 kHz.
 _MAX_FRAME_RATE_HZ = 240
-_time = attrgetter("t_us")
+_NEVER_US = -MAX_TIME_US
 
 
 def in_order(rows: Iterable[Row], reading: Reading) -> Iterator[Row | ClockReset]:
     """Sort late rows, drop single wild times, and announce a clock that starts again."""
     held: list[Row] = []
-    latest_us: int | None = None
-    released_us: int | None = None
-    for row, following in pairwise(chain(rows, [None])):
-        assert row is not None
-        t_us, next_us = row.t_us, following.t_us if following else None
-        in_step = latest_us is not None and next_us is not None and latest_us < t_us <= next_us
-        if not in_step and _is_wild(latest_us, t_us, next_us):
-            if row.message is None:
-                reading.note("samples skipped because their time is far from their neighbours'", str(t_us), row.line)
-                continue
-            reading.note("messages given a neighbour's time because their own is far off", str(t_us), row.line)
-            t_us = row.t_us = next(t for t in (latest_us, next_us) if t is not None)
-        if latest_us is None or t_us > latest_us:
-            latest_us = t_us
-        elif t_us < latest_us - REORDER_US or (released_us is not None and t_us < released_us):
-            reading.note("places where the clock starts again", f"from {latest_us} to {t_us}", row.line)
-            yield from sorted(held, key=_time)
-            yield ClockReset(t_us)
-            held, latest_us, released_us = [], t_us, t_us
-        elif t_us < latest_us and row.message is None:
+    latest_us = released_us = _NEVER_US
+    restarted = False
+
+    def release(count: int) -> list[Row | ClockReset]:
+        nonlocal released_us, restarted
+        held.sort(key=attrgetter("t_us"))
+        batch: list[Row | ClockReset] = [ClockReset(held[0].t_us)] if restarted else []
+        batch += held[:count]
+        released_us, restarted = held[count - 1].t_us, False
+        del held[:count]
+        return batch
+
+    for row in _without_wild_times(iter(rows), reading):
+        if row.t_us >= latest_us:
+            latest_us = row.t_us
+        elif row.t_us < max(latest_us - REORDER_US, released_us):
+            reading.note("places where the clock starts again", f"from {latest_us} to {row.t_us}", row.line)
+            yield from release(len(held))
+            latest_us, released_us, restarted = row.t_us, _NEVER_US, True
+        elif row.message is None:
             reading.note("samples sorted into time order", line=row.line)
         held.append(row)
         if len(held) == 2 * _BATCH_ROWS:
-            held.sort(key=_time)
-            released_us = held[_BATCH_ROWS - 1].t_us
-            yield from held[:_BATCH_ROWS]
-            del held[:_BATCH_ROWS]
-    yield from sorted(held, key=_time)
+            yield from release(_BATCH_ROWS)
+    if held:
+        yield from release(len(held))
 
 
-def _is_wild(latest_us: int | None, t_us: int, next_us: int | None) -> bool:
+def _without_wild_times(rows: Iterator[Row], reading: Reading) -> Iterator[Row]:
+    opening = list(islice(rows, 3))
+    # The first row has only later ones to be judged by.
+    lone = len(opening) == 3 and all(_is_lone(opening[0].t_us, row.t_us) for row in opening[1:])
+    before_us: int | None = None
+    for row, following in pairwise(chain(opening, rows, [None])):
+        assert row is not None
+        next_us = following.t_us if following else None
+        if (lone and row is opening[0]) if before_us is None else _is_wild(before_us, row.t_us, next_us):
+            if row.message is None:
+                reading.note("samples skipped because their time is far off", str(row.t_us), row.line)
+                continue
+            reading.note("messages given a neighbour's time because their own is far off", str(row.t_us), row.line)
+            row.t_us = opening[1].t_us if before_us is None else before_us
+        before_us = row.t_us
+        yield row
+
+
+def _is_lone(t_us: int, next_us: int) -> bool:
+    return not -REORDER_US <= next_us - t_us <= _LONE_US
+
+
+def _is_wild(before_us: int, t_us: int, next_us: int | None) -> bool:
     """Whether the rows on either side agree with each other and not with this one."""
-    if latest_us is None:
-        return next_us is not None and not -REORDER_US <= next_us - t_us <= _LONE_US
     if next_us is None:
-        return not -REORDER_US <= t_us - latest_us <= _LONE_US
-    if t_us < latest_us - REORDER_US:
-        return next_us >= latest_us - REORDER_US and next_us - t_us > REORDER_US
-    return latest_us - REORDER_US <= next_us < t_us - REORDER_US
+        return _is_lone(before_us, t_us)
+    if t_us < before_us - REORDER_US:
+        return next_us >= before_us - REORDER_US and next_us - t_us > REORDER_US
+    return before_us - REORDER_US <= next_us < t_us - REORDER_US
 
 
 def to_items(rows: Iterable[Row | ClockReset], reading: Reading, first_frame_line: int | None) -> Iterator[Item]:
     """Yield samples and marks, each after any change of picture or frame. Frames count from `first_frame_line`."""
     shown = ""
     in_column: str | None = ""  # A column speaks only when it changes, so that it does not undo a message.
-    restate = False
+    restate = seen = False
     frame: FrameTime | None = None
     for row in rows:
         if isinstance(row, ClockReset):
@@ -87,9 +105,12 @@ def to_items(rows: Iterable[Row | ClockReset], reading: Reading, first_frame_lin
             elif row.frame != frame.index:
                 reading.note("frame numbers ignored because they fall or leap", str(row.frame), row.line)
         if row.message is None:
+            seen = seen or row.x is not None
             yield Sample(t_us, t_us, row.x, row.y)
         elif row.message and not row.stimulus:
             yield Mark(t_us, t_us, row.message)
+    if not seen:
+        reading.remarks.append("gaze is lost in every sample")
 
 
 def _follows(frame: FrameTime, index: int, t_us: int) -> bool:
