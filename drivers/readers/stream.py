@@ -21,7 +21,8 @@ class Stream:
     def __init__(self, layout: Layout, format: str) -> None:
         self._layout = layout
         self._reading = Reading(layout.table, layout.mark)
-        samples = (row for row in self._reading.rows(layout.parse) if row.message is None)
+        rows = in_order(self._reading.rows(layout.parse), self._reading)
+        samples = (row for row in rows if isinstance(row, Row) and row.message is None)
         self.opening: list[Row] = list(islice(samples, _OPENING_SAMPLES))
         if not self.opening:
             raise self._no_samples()

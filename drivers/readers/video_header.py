@@ -18,7 +18,7 @@ class VideoHeader:
 
 def read_video_header(path: Path) -> VideoHeader:
     # An absolute path cannot be taken for a URL.
-    capture = cv2.VideoCapture(str(path.absolute()))
+    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
         size_px = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
         if not capture.isOpened() or min(size_px) <= 0:

@@ -30,6 +30,7 @@ REFUSED = [
     ("a.txt", SMI_HEADER, "SMI header but no samples"),
     ("a.txt", "Time\tType\tTrial\tL Raw X [px]\n1\tSMP\t1\t5\n", "with Gaze Position"),
     ("a.txt", f"{SMI_NAMES}\n1\tMSG\t1\t# Message: a\n", "no usable sample"),
+    ("a.txt", f"{SMI_NAMES}\n900000\tMSG\t1\t# Message: a\n1\tSMP\t1\t5\t6\n", "no usable sample.*far off"),
     ("gaze.csv", "timestamp [ns],gaze position on surface x [normalized]\n", "Neon surface export"),
 ]
 
