@@ -1,0 +1,7 @@
+"""Markerless registration: which picture a scene frame shows, and where. docs/registration.md has the method."""
+
+from .reference import Reference
+from .registrar import Method, Registrar
+from .track import PoseTrack
+
+__all__ = ["Method", "PoseTrack", "Reference", "Registrar"]

@@ -1,0 +1,113 @@
+"""Fit a placement to a frame by Gauss-Newton on the pixels (inverse compositional: Baker and Matthews, 2004).
+
+Every block has its own gain and offset, and is weighted by how well the picture explains it. That is what copes with
+exposure, glare and a hand in the way, and the same sums say whether the picture is there at all.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from .optics import MAX_BEND, MIN_BEND, Optics
+from .template import BLOCK, MARGIN, PLANE, Template, blocks, centred, smooth
+from .view import Floats, Frame, Matrix, Placement
+
+Window = tuple[slice, slice]
+
+_NOISE = 0.5**2 * BLOCK**2  # The least energy that a block's residual is believed to have.
+_MISFIT = 0.01  # Likewise, as a share of the block's own energy.
+_FREEDOM = 6.0  # Independent values in a smoothed block's residual.
+_CROP = BLOCK - MARGIN
+_IDENTITY = np.eye(3)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Standard deviations of the fit from its starting point, in half-widths of the picture."""
+
+    shape: float
+    perspective: float
+    bend: float
+
+    def precision(self) -> Matrix:
+        shape, perspective = self.shape, self.perspective
+        return np.array([shape, shape, 1, shape, shape, 1, perspective, perspective, self.bend]) ** -2.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    template: Template
+    placement: Placement
+    score: float  # The mean correlation of the textured blocks in view.
+    support: float  # How many such blocks there are.
+    error_px: float  # Estimated, for the worst block in view.
+    settled: bool
+    window: Window  # The rows and columns of the template's blocks that `seen` has.
+    seen: Floats  # The frame's blocks, without their means; zero where out of view.
+    correlations: Floats
+
+
+def align(frame: Frame, template: Template, start: Placement, prior: Prior, rounds: int, enough: float) -> Fit | None:
+    """Take up to `rounds` steps, until one is less than `enough` template pixels. None if the picture leaves the view."""
+    step_px = math.sqrt(start.area_px / (template.size[0] * template.size[1]))
+    placement, precision, moved = start, prior.precision(), np.zeros(9)
+    nodes_px = start.project(template.nodes)
+    visible = frame.contains(nodes_px[1:-1, 1:-1], step_px * BLOCK / 2)
+    rows, columns = np.flatnonzero(visible.any(axis=1)), np.flatnonzero(visible.any(axis=0))
+    if len(rows) * len(columns) < 4:
+        return None
+    window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    around = np.s_[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3]
+    nodes, nodes_px, visible = template.nodes[around], nodes_px[around], visible[window]
+    jacobian, corners = _jacobians(template, window, start, nodes[1:-1, 1:-1])
+
+    for remaining in reversed(range(rounds)):
+        seen = centred(blocks(smooth(frame.rectify(nodes_px, step_px)[_CROP:-_CROP, _CROP:-_CROP])))
+        seen[~visible] = 0
+        parts = (template.basis[window] @ seen[..., None])[..., 0]
+        energy, match = np.vecdot(seen, seen), np.maximum(parts[..., 0], 0)
+        trust = np.sqrt(_FREEDOM / (energy * (1 + _MISFIT) - match * match + _NOISE))
+        design = (jacobian * (match * trust)[..., None, None]).reshape(-1, 9).astype(np.float64)
+        covariance = np.linalg.inv(design.T @ design + np.diag(precision))
+        step = -covariance @ (design.T @ (parts[..., 1:] * trust[..., None]).ravel() + precision * moved)
+        moved += step
+        placement = _stepped(placement, step)
+        if not placement.is_plausible:
+            return None
+        settled = float(np.abs(corners @ step).max()) * template.size[0] / 2 < enough
+        if settled or not remaining:
+            break
+        nodes_px = placement.project(nodes)
+
+    ramps = seen @ PLANE[1:].T
+    detail = np.maximum(energy - np.vecdot(ramps, ramps), 0) + _NOISE / 4
+    correlations = (parts[..., 0] - np.vecdot(ramps, template.ramps[window])) / np.sqrt(
+        detail * template.detail[window]
+    )
+    texture = template.texture[window] * visible
+    support = float(texture.sum())
+    score = float(np.vdot(texture, correlations)) / (support + 1e-6)
+    error_px = math.sqrt(np.vecdot(corners @ covariance, corners).max() * placement.area_px) / 2
+    return Fit(template, placement, score, support, error_px, settled, window, seen, correlations)
+
+
+def _jacobians(template: Template, window: Window, placement: Placement, centres: Floats) -> tuple[Floats, Floats]:
+    """Return how the nine parameters change each block, and how they move the four outermost ones.
+
+    The ninth is the bend. A calibrated lens is taken at its word.
+    """
+    moves = np.zeros((*centres.shape, 9), np.float32)
+    moves[..., :8] = template.moves[window]
+    if not placement.optics.lens.distortion:
+        bent = Placement(placement.matrix, Optics(placement.optics.lens, placement.optics.bend - 0.01))
+        moves[..., 8] = (centres - placement.unproject(bent.project(centres))) * 100
+    return template.response[window] @ moves, moves[[0, 0, -1, -1], [0, -1, 0, -1]].reshape(8, 9)
+
+
+def _stepped(placement: Placement, step: Matrix) -> Placement:
+    change = step.copy()
+    change[8] = 0
+    matrix = placement.matrix @ (_IDENTITY + change.reshape(3, 3))
+    bend = min(max(placement.optics.bend + float(step[8]), MIN_BEND), MAX_BEND)
+    return Placement(matrix / abs(matrix[2, 2]), Optics(placement.optics.lens, bend))

@@ -1,0 +1,66 @@
+"""How the camera turned between two frames, and what changed besides. Used while there is no picture to track."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .optics import Optics
+from .view import Box, Floats, Frame, Matrix
+
+_WIDTH_PX = 190  # Frames are halved until they are about this wide.
+_CHANGED_LEVELS = 14
+
+
+class Motion(NamedTuple):
+    matrix: Matrix  # Between undistorted scene pixels.
+    angle_deg: float
+    changed: Box | None
+
+
+def egomotion(before: Frame, after: Frame, optics: Optics) -> Motion:
+    """Assume no turn where the room has nothing to follow."""
+    level = max(round(math.log2(after.size_px[0] / _WIDTH_PX)), 0)
+    old, new = before.level(level), after.level(level)
+    rotation = np.eye(3)
+    (fx, fy), (cx, cy) = optics.lens.focal_px, optics.lens.centre_px
+    camera = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+    corners = cv2.goodFeaturesToTrack(old, 32, 0.02, 8)
+    if corners is not None and len(corners) >= 3:
+        stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03
+        moved, found, _ = cv2.calcOpticalFlowPyrLK(old, new, corners, None, winSize=(9, 9), maxLevel=3, criteria=stop)  # type: ignore[call-overload]
+        if found.sum() >= 3:
+            rays = (_rays(points[found > 0] * 2**level, optics, camera) for points in (corners, moved))
+            rotation = _rotation(*rays, tolerance=0.3 * 2**level / fx)
+    matrix = camera @ rotation @ np.linalg.inv(camera)
+    angle_deg = math.degrees(math.acos(min(max((np.trace(rotation) - 1) / 2, -1), 1)))
+    return Motion(matrix, angle_deg, _changed(old, new, matrix, 2**level) if angle_deg < 1.5 else None)
+
+
+def _rays(points_px: Floats, optics: Optics, camera: Matrix) -> Matrix:
+    x, y = optics.undistort(points_px[:, 0], points_px[:, 1])
+    rays = np.linalg.solve(camera, np.array([x, y, np.ones_like(x)])).T
+    return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
+
+
+def _rotation(old: Matrix, new: Matrix, tolerance: float) -> Matrix:
+    """Kabsch's method, reweighted to ignore the points that moved by themselves."""
+    errors = new - old - np.median(new - old, axis=0)
+    for _ in range(3):
+        weights = 1 / (np.vecdot(errors, errors) + tolerance**2) ** 2
+        u, _, vt = np.linalg.svd(new.T * weights @ old)
+        rotation = u * (1, 1, np.linalg.det(u @ vt)) @ vt
+        errors = new - old @ rotation.T
+    return np.asarray(rotation)
+
+
+def _changed(old: cv2.typing.MatLike, new: cv2.typing.MatLike, matrix: Matrix, scale: int) -> Box | None:
+    """Return the box around what the turn does not explain, allowing it a pixel of error."""
+    small = np.diag([1 / scale, 1 / scale, 1]) @ matrix @ np.diag([scale, scale, 1])
+    expected = cv2.warpPerspective(old, small, new.shape[::-1], new.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+    near = np.ones((3, 3), np.uint8)
+    excess = cv2.max(cv2.subtract(new, cv2.dilate(expected, near)), cv2.subtract(cv2.erode(expected, near), new))
+    changed = cv2.blur(cv2.threshold(excess, _CHANGED_LEVELS, 255, cv2.THRESH_BINARY)[1], (7, 7)) > 64
+    x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
+    return (x * scale, y * scale, (x + width) * scale, (y + height) * scale) if width else None

@@ -1,0 +1,77 @@
+"""From a guess of a picture's place to a verified fit: slide, then align from coarse to fine."""
+
+import math
+
+import cv2
+import numpy as np
+
+from .align import Fit, Prior, align
+from .reference import Reference, size_with_area
+from .template import SHARP, STEPS_PER_OCTAVE, outline, template
+from .view import Frame, Placement, canvas, contrast, shift
+
+TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)
+GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)
+
+_MAX_AREA = 16_000  # Template pixels in view. More would cost time and gain little.
+_MIN_AREA = 900
+_SLIDE_AREA = 1_200
+
+
+def finest_step(reference: Reference, placement: Placement) -> int:
+    kept_area = reference.kept_size[0] * reference.kept_size[1]
+    area = min(placement.area_px, _MAX_AREA / max(placement.in_view, 0.02), max(kept_area, 4 * _MIN_AREA))
+    return math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
+
+
+def is_verified(fit: Fit, *, held: bool) -> bool:
+    """Whether the picture is there, and placed precisely. One that is `held` from the last frame needs less proof."""
+    chance = 1.2 / math.sqrt(fit.support + 1e-6)  # What a wrong picture can reach by being aligned.
+    limit_px = 1.5 * max(fit.placement.optics.lens.size_px[0] / 752, 1)
+    return fit.settled and fit.score > (0.3 if held else 0.42) + chance and fit.error_px < limit_px
+
+
+def nudge(frame: Frame, reference: Reference, guess: Placement) -> Fit | None:
+    """Fit from a guess that is within a pixel or two."""
+    if not guess.in_view:
+        return None
+    return align(frame, template(reference, finest_step(reference, guess), SHARP), guess, TRACKED, 3, enough=0.4)
+
+
+def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:
+    """Fit from a guess that is within about 5% of the picture's width."""
+    if not guess.in_view:
+        return None
+    finest = finest_step(reference, guess)
+    for step in (finest - 2 * STEPS_PER_OCTAVE, finest - STEPS_PER_OCTAVE):
+        if 4 ** (step / STEPS_PER_OCTAVE) * guess.in_view >= _MIN_AREA * 0.7:
+            fit = align(frame, template(reference, step, SHARP), guess, prior, 6, enough=0.25)
+            if fit is None or fit.score < 0.15:
+                return None
+            guess = fit.placement
+    return align(frame, template(reference, finest, SHARP), guess, prior, 8, enough=0.25)
+
+
+def slide(frame: Frame, reference: Reference, guess: Placement, reach_px: float) -> Placement | None:
+    """Move a guess, by up to `reach_px`, to where the picture correlates best. None if it does nowhere."""
+    if not guess.is_plausible:
+        return None
+    octaves = round(math.log2(max(guess.area_px / (frame.size_px[0] * frame.size_px[1]), 1)))
+    size = size_with_area(reference.size_px, _SLIDE_AREA * 2 ** min(octaves, 4))
+    margin = min(math.ceil(reach_px / math.sqrt(guess.area_px / (size[0] * size[1]))), 128)
+    pixels, inside = canvas(frame, guess, size, margin)
+    pattern = outline(reference, size)[1:-1, 1:-1]
+    scores = cv2.matchTemplate((contrast(pixels) * inside)[1:-1, 1:-1], pattern, cv2.TM_CCORR)
+    _, best, _, (x, y) = cv2.minMaxLoc(scores)
+    if best <= 0.15 * float(np.vdot(pattern, pattern)) * max(guess.in_view, 0.3):
+        return None
+    dx, dy = x - margin + _vertex(scores[y], x), y - margin + _vertex(scores[:, x], y)
+    return guess.adjusted(shift(2 * dx / size[0], 2 * dy / size[1]))
+
+
+def _vertex(values: cv2.typing.MatLike, peak: int) -> float:
+    """Return the offset of the parabola through a peak and its neighbours."""
+    if not 0 < peak < len(values) - 1:
+        return 0.0
+    before, at, after = values[peak - 1 : peak + 2].tolist()
+    return float((after - before) / (2 * (2 * at - before - after) + 1e-9))

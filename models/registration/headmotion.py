@@ -1,0 +1,126 @@
+"""Where the head has taken the scene since the newest frame, from the frames before it and from the gaze since.
+
+Frames come late, so they miss the start and the end of a head turn. Gaze does not: in a fixation the eye holds a point
+of the world, and any smooth movement of gaze across the scene is the head's.
+"""
+
+from collections import deque
+from typing import NamedTuple
+
+_STEP_US = 15_000  # Gaze velocity is measured over at least this long, whatever the tracker's rate.
+_MAX_ACCELERATION_DEG = 1100.0  # Per second squared, in a fast head turn. A saccade's is ten times that.
+
+
+class _Step(NamedTuple):
+    start_us: int
+    end_us: int
+    velocity: complex  # In pixels a second.
+    smooth: bool  # Whether the step before it had about the same velocity.
+
+
+class HeadMotion:
+    """Positions are x + iy in undistorted scene pixels."""
+
+    def __init__(self, px_per_degree: float) -> None:
+        self._px_per_degree = px_per_degree
+        self._steps: deque[_Step] = deque(maxlen=24)
+        self._gaze_us, self._gaze = -(2**62), 0j
+        self._noise = 5 * px_per_degree  # The typical change of gaze velocity between two steps of a fixation.
+        self._frame_us = self._interval_us = 0
+        self._frame_velocity = self._acceleration = 0j
+        self._frame_doubt = 0.0
+        # The correction to the frames' constant velocity: its time, size and rate, and the doubt in both.
+        self._since_us, self._offset, self._rate, self._doubt, self._doubt_rate = 0, 0j, 0j, 0.0, 0.0
+
+    def frame(self, t_us: int, interval_us: int, velocity: complex | None) -> None:
+        """Take the scene's mean velocity over the `interval_us` before a frame, or None if it is unknown."""
+        follows = velocity is not None and 0 < t_us - self._frame_us <= interval_us and self._interval_us
+        self._acceleration = 0j
+        if follows and velocity is not None:
+            apart_s = (t_us - self._frame_us + (self._interval_us - interval_us) / 2) * 1e-6
+            self._acceleration = (velocity - self._frame_velocity) / max(apart_s, 1e-3)
+        self._frame_us, self._interval_us = t_us, 0 if velocity is None else interval_us
+        self._frame_velocity = velocity or 0j
+        self._frame_doubt = 4 * self._px_per_degree if velocity is None else 0.0
+        self._revise()
+
+    def gaze(self, t_us: int, x: float, y: float) -> None:
+        elapsed_us = t_us - self._gaze_us
+        if 0 <= elapsed_us < _STEP_US:
+            return
+        point = complex(x, y)
+        if 0 < elapsed_us < 4 * _STEP_US:
+            velocity, smooth = (point - self._gaze) / (elapsed_us * 1e-6), False
+            if self._steps and self._steps[-1].end_us == self._gaze_us:
+                change = abs(velocity - self._steps[-1].velocity)
+                self._noise *= 1.02 if change > self._noise else 0.98  # This settles on the median.
+                self._noise = min(max(self._noise, 0.5 * self._px_per_degree), 30 * self._px_per_degree)
+                smooth = change < self._gate(elapsed_us)
+            self._steps.append(_Step(self._gaze_us, t_us, velocity, smooth))
+            self._revise()
+        self._gaze_us, self._gaze = t_us, point
+
+    def correction(self, t_us: int) -> tuple[complex, float]:
+        """Return what to add to the frames' constant velocity over the time since the frame, and the doubt left."""
+        elapsed_s = (t_us - self._since_us) * 1e-6
+        return self._offset + self._rate * elapsed_s, self._doubt + self._doubt_rate * abs(elapsed_s)
+
+    def rate(self) -> tuple[complex, float]:
+        """Return the same for the present velocity."""
+        return self._rate, self._doubt_rate
+
+    def _gate(self, elapsed_us: int) -> float:
+        return 1.5 * self._noise + _MAX_ACCELERATION_DEG * self._px_per_degree * elapsed_us * 1e-6
+
+    def _revise(self) -> None:
+        speed, push = abs(self._frame_velocity), abs(self._acceleration)
+        self._since_us, self._offset, self._doubt = self._frame_us, 0j, 0.0
+        # The frames' velocity is the mean over an interval, so it is half an interval old.
+        self._rate = self._acceleration * self._interval_us * 0.5e-6 if push > 20 * self._px_per_degree else 0j
+        self._doubt_rate = self._frame_doubt + 0.3 * speed + 0.06 * push
+        steps = self._fixation_steps()
+        if not steps or self._pursuing(steps):
+            return
+        t_us, velocity = self._frame_us, self._frame_velocity + self._rate
+        offset, doubt, departures = 0j, 0.0, 0
+        for step in steps:
+            start_us = max(step.start_us, t_us)
+            if step.end_us <= t_us or abs(step.velocity - velocity) > self._gate(step.end_us - t_us):
+                continue
+            bridged_s = (start_us - t_us) * 1e-6  # Across a saccade or a blink.
+            offset += ((velocity + step.velocity) / 2 - self._frame_velocity) * bridged_s
+            offset += (step.velocity - self._frame_velocity) * (step.end_us - start_us) * 1e-6
+            doubt += 0.15 * abs(step.velocity - velocity) * bridged_s
+            departures += abs(step.velocity - self._frame_velocity) > self._noise + 2 * self._px_per_degree
+            t_us, velocity = step.end_us, step.velocity
+        # A still head is better told by the frames: gaze would add its noise, and hide small saccades.
+        turning = speed > 8 * self._px_per_degree
+        if t_us > self._frame_us and (
+            turning or (departures > 1 and abs(offset) > 0.03 * self._noise + 0.2 * self._px_per_degree)
+        ):
+            self._since_us, self._offset, self._rate = t_us, offset, velocity - self._frame_velocity
+            self._doubt, self._doubt_rate = (
+                doubt + 0.02 * self._noise,
+                0.3 * abs(velocity) + 0.3 * abs(self._rate) + self._noise / 2,
+            )
+
+    def _fixation_steps(self) -> list[_Step]:
+        """Return the recent steps that have no saccade on either side."""
+        steps, smooth_after = [], True
+        for step in reversed(self._steps):
+            if step.end_us <= self._frame_us - self._interval_us:
+                break
+            if step.smooth and smooth_after:
+                steps.append(step)
+            smooth_after = step.smooth
+        return steps[::-1]
+
+    def _pursuing(self, steps: list[_Step]) -> bool:
+        """Whether gaze disagrees with the frames over the time that both cover, as when it follows something."""
+        before = [step.velocity for step in steps if step.start_us + step.end_us < 2 * self._frame_us]
+        if not before:
+            return False
+        allowed = (
+            self._noise + 3 * self._px_per_degree + 0.02 * abs(self._acceleration) + 0.2 * abs(self._frame_velocity)
+        )
+        return abs(sum(before) / len(before) - self._frame_velocity) > allowed

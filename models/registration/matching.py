@@ -1,0 +1,107 @@
+"""Guess from features which pictures a frame shows, and roughly where. Three matches make a guess: it is verified."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from .features import Features, detect
+from .library import Library
+from .optics import Optics
+from .reference import Reference, resized
+from .view import Box, Floats, Frame, Matrix, Placement, from_pixels
+
+_FRAME_FEATURES = 2500
+_SHORTLIST = 5
+_MAX_PAIRS = 160  # Agreement among pairs costs their number squared.
+
+
+def guesses(
+    frame: Frame, box: Box, zoom: float, optics: Optics, library: Library, likely: Sequence[Reference]
+) -> Iterator[tuple[Reference, Placement]]:
+    """Yield guesses for a part of the frame, examined at `zoom`, best first."""
+    seen = _frame_features(frame, box, zoom, optics)
+    if len(seen.points) < 3:
+        return
+    shortlist = library.references if len(library.references) <= _SHORTLIST else _shortlist(seen, library)
+    matches = [(each, *_match(each.features, seen)) for each in dict.fromkeys([*likely, *shortlist])]
+    matches.sort(key=lambda match: -match[3].sum() * (2 if match[0] in likely else 1))
+    for reference, own, theirs, agreeing in matches[:4]:
+        for matrix in _transforms(own, theirs, agreeing, tolerance_px=3 / zoom):
+            matrix = matrix @ np.linalg.inv(from_pixels(reference.size_px))
+            yield reference, Placement(matrix * np.sign(matrix[2, 2]), optics)
+
+
+def _frame_features(frame: Frame, box: Box, zoom: float, optics: Optics) -> Features:
+    """Return them in undistorted scene pixels."""
+    left, top, right, bottom = box
+    size = max(round((right - left) * zoom), 1), max(round((bottom - top) * zoom), 1)
+    points, arms, codes = detect(resized(frame.level(0)[top:bottom, left:right], size), _FRAME_FEATURES)
+    x, y = optics.undistort(
+        left + (points.real + 0.5) * (right - left) / size[0] - 0.5,
+        top + (points.imag + 0.5) * (bottom - top) / size[1] - 0.5,
+    )
+    return Features((x + 1j * y).astype(np.complex64), arms / np.float32(zoom), codes)
+
+
+def _shortlist(seen: Features, library: Library) -> list[Reference]:
+    """Return the pictures with the most close features that agree on a place."""
+    asked, owners, stored, cosines = library.nearest(seen)
+    weights = np.exp(12 * (cosines - 1))
+    # Repeated things in the room all match the same few features: count each of those once.
+    order = np.argsort(-cosines, kind="stable")
+    order = order[
+        np.sort(np.unique((owners * 8192 + stored.points.astype(np.complex128))[order], return_index=True)[1])
+    ]
+    support = {}
+    for owner in np.argsort(-np.bincount(owners[order], weights[order]), kind="stable")[:32].tolist():
+        pairs = order[owners[order] == owner][:_MAX_PAIRS]
+        if len(pairs) > 1:
+            support[owner] = np.sqrt(weights[pairs][_agreeing(stored.take(pairs), seen.take(asked[pairs]))]).sum()
+    return [library.references[owner] for owner in sorted(support, key=lambda owner: -support[owner])[:_SHORTLIST]]
+
+
+def _match(own: Features, seen: Features) -> tuple[Features, Features, NDArray[np.bool_]]:
+    """Pair features that are each other's nearest, and mark the largest group of pairs that agree."""
+    if len(own.points) < 3:
+        return own, own, np.zeros(len(own.points), np.bool_)
+    cosines = own.unit_codes() @ seen.unit_codes().T
+    nearest = cosines.argmax(axis=1)
+    best = cosines.max(axis=1)
+    mutual = np.flatnonzero(best >= cosines.max(axis=0)[nearest])
+    pairs = mutual[np.argsort(-best[mutual], kind="stable")[:_MAX_PAIRS]]
+    own, seen = own.take(pairs), seen.take(nearest[pairs])
+    return own, seen, _agreeing(own, seen)
+
+
+def _agreeing(own: Features, seen: Features) -> NDArray[np.bool_]:
+    """Each pair implies a turn, a zoom and a shift. Mark those that agree with the best supported pair."""
+    turns = seen.arms / own.arms
+    expected = turns[:, None] * (own.points - own.points[:, None])
+    error = np.abs(seen.points - seen.points[:, None] - expected)
+    agree = (error <= 0.3 * np.abs(expected)) & (np.abs(turns - turns[:, None]) < 0.45 * np.abs(turns))
+    return np.asarray(agree[agree.sum(axis=1).argmax()])
+
+
+def _transforms(own: Features, seen: Features, agreeing: NDArray[np.bool_], tolerance_px: float) -> Iterator[Matrix]:
+    """Yield maps from the picture's pixels to the scene's, from the most general that the matches can bear."""
+    count = int(agreeing.sum())
+    if count < 3:
+        return
+    source, target = _xy(own.points), _xy(seen.points)
+    if count >= 8:
+        matrix, inliers = cv2.findHomography(source, target, cv2.USAC_DEFAULT, tolerance_px, maxIters=1500)
+        if matrix is not None and inliers.sum() >= 12:
+            yield np.asarray(matrix, np.float64)
+    # Perspective and distortion keep a simpler map from fitting as closely.
+    tolerance_px = max(tolerance_px, 0.06 * math.hypot(*target[agreeing].std(axis=0)))
+    estimate = cv2.estimateAffine2D if count >= 7 else cv2.estimateAffinePartial2D
+    affine, inliers = estimate(source[agreeing], target[agreeing], ransacReprojThreshold=tolerance_px, maxIters=200)
+    if affine is not None and inliers.sum() >= 3:
+        yield np.vstack([affine, (0, 0, 1)])
+
+
+def _xy(points: NDArray[np.complex64]) -> Floats:
+    return points.view(np.float32).reshape(-1, 2)

@@ -1,0 +1,103 @@
+"""When, and in which part of the frame, a search is worth its cost. All times are the frames' own."""
+
+import math
+from typing import NamedTuple
+
+from ..geometry import Size
+from .egomotion import Motion
+from .view import Box, Placement
+
+_LONGEST_WAIT_US = 4_000_000
+_FRAMES_PER_S = 0.7  # The allowance for searches that a change prompts, in whole frames' worth of pixels.
+_SAVED_FRAMES = 3.0
+_SEARCH_AREA = 800 * 600  # A larger frame is searched at this size first.
+_PICTURE_AREA = 200 * 150  # A picture of known size is searched at no more than this.
+
+
+class Area(NamedTuple):
+    box: Box
+    zoom: float
+
+
+class _BackOff:
+    def __init__(self, first_wait_us: int) -> None:
+        self._first_wait_us = self._wait_us = first_wait_us
+        self._due_us = -math.inf
+
+    def restart(self, due_us: float = -math.inf, wait_us: int = 0) -> None:
+        self._wait_us, self._due_us = wait_us or self._first_wait_us, due_us
+
+    def take(self, t_us: int) -> bool:
+        if t_us < self._due_us:
+            return False
+        self._due_us, self._wait_us = t_us + self._wait_us, min(2 * self._wait_us, _LONGEST_WAIT_US)
+        return True
+
+
+class Schedule:
+    """Search where the screen was, then where something changed, then everywhere; and less often as that fails."""
+
+    def __init__(self, size_px: Size) -> None:
+        self._size_px = size_px
+        self._whole: Box = 0, 0, *size_px
+        self._zoom = min(math.sqrt(_SEARCH_AREA / (size_px[0] * size_px[1])), 1)
+        self._near, self._everywhere = _BackOff(30_000), _BackOff(110_000)
+        self._changed: Box | None = None
+        self._turned_deg = 0.0
+        self._blank = False
+        self._allowance, self._t_us = _SAVED_FRAMES, 0
+
+    def locked(self, t_us: int) -> None:
+        self._near.restart()
+        self._everywhere.restart(t_us + 150_000)
+        self._changed, self._turned_deg, self._blank = None, 0.0, False
+
+    def blank(self, t_us: int) -> None:
+        """The screen is in view and plain, so the next picture will be noticed there."""
+        self._near.restart()
+        self._changed = None
+        if not self._blank:
+            self._everywhere.restart(t_us + _LONGEST_WAIT_US, _LONGEST_WAIT_US)
+        self._blank = True
+
+    def news(self) -> None:
+        """There is a new picture or hint to look for."""
+        self._near.restart()
+        self._changed = self._whole
+
+    def moved(self, motion: Motion) -> None:
+        self._turned_deg += motion.angle_deg
+        if self._turned_deg > 10 and motion.angle_deg < 1:
+            self._changed, self._turned_deg = self._whole, 0.0
+        elif motion.changed:
+            a, b = motion.changed, self._changed or motion.changed
+            self._changed = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+    def areas(self, t_us: int, screen: Placement | None) -> list[Area]:
+        """Return what to search in this frame, in order. `screen` is given if it is in view and shows something."""
+        self._allowance = min(self._allowance + max(t_us - self._t_us, 0) * 1e-6 * _FRAMES_PER_S, _SAVED_FRAMES)
+        self._t_us = t_us
+        areas = []
+        if screen and self._near.take(t_us):
+            areas.append(Area(screen.box(1.6), min(math.sqrt(_PICTURE_AREA / (screen.area_px * screen.in_view)), 1)))
+        if self._everywhere.take(t_us):
+            self._changed = None
+            return [*areas, *(Area(self._whole, zoom) for zoom in dict.fromkeys((self._zoom, 1.0)))]
+        if self._changed and self._allowance >= (cost := self._share(box := self._widened(self._changed))):
+            self._allowance -= cost
+            self._changed = None
+            areas.append(Area(box, min(self._zoom / math.sqrt(cost), 1)))
+        return areas
+
+    def _widened(self, box: Box) -> Box:
+        width, height = self._size_px
+        margin = width // 12
+        return (
+            max(box[0] - margin, 0),
+            max(box[1] - margin, 0),
+            min(box[2] + margin, width),
+            min(box[3] + margin, height),
+        )
+
+    def _share(self, box: Box) -> float:
+        return (box[2] - box[0]) * (box[3] - box[1]) / (self._size_px[0] * self._size_px[1])

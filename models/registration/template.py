@@ -1,0 +1,117 @@
+"""A picture at one resolution, cut into blocks, with everything that alignment can compute in advance."""
+
+import functools
+import math
+
+import cv2
+import numpy as np
+
+from ..geometry import Size
+from .reference import Reference, resized
+from .view import NODE_PX, Floats, Grey, contrast, grid, unit
+
+BLOCK = NODE_PX
+MARGIN = 2  # Pixels left out at each edge, where the frame mixes in whatever surrounds the picture.
+STEPS_PER_OCTAVE = 3  # Of resolution. A template of `step` has about 2**(step / 3) pixels on a side.
+Blur = tuple[float, float, float]  # The camera's, in template pixels: a Gaussian's sigma, and a smear's x and y.
+SHARP: Blur = (0.7, 0.0, 0.0)
+
+_SMOOTHING = cv2.getGaussianKernel(5, 0.9, cv2.CV_32F)
+_RAMP = np.tile(np.arange(BLOCK, dtype=np.float32) - (BLOCK - 1) / 2, (BLOCK, 1))
+PLANE = unit(np.array([np.ones_like(_RAMP), _RAMP, _RAMP.T]).reshape(3, -1))  # An orthonormal basis of smooth light.
+_FAINT = 2.0**2 * BLOCK**2  # The energy of texture that is about as strong as a camera's noise.
+
+
+class Template:
+    """Arrays are indexed by the block's row and column."""
+
+    def __init__(self, reference: Reference, step: int, blur: Blur) -> None:
+        self.reference, self.step, self.blur = reference, step, blur
+        self.size = template_size(reference, step)
+        pixels = appearance(reference, self.size, blur)
+        # The centres of the blocks, and of one more all round.
+        xs, ys = (np.arange(MARGIN - BLOCK // 2, side + BLOCK // 2, BLOCK) * (2 / side) - 1 for side in self.size)
+        self.nodes = grid(xs, ys)
+
+        values = centred(blocks(pixels))
+        self.norms = np.linalg.norm(values, axis=-1) + 1e-3
+        pattern = values / self.norms[..., None]
+        self.ramps = pattern @ PLANE[1:].T
+        self.detail = np.maximum(1 - np.square(self.ramps).sum(axis=-1), 1e-4)  # The share that is not a ramp.
+        energy = self.detail * self.norms**2
+        self.texture = energy**2 / (energy**2 + _FAINT**2)  # From 0 for a plain block to 1.
+
+        # What a small shift adds to each block, apart from what a change of gain or offset would explain.
+        slopes = []
+        for dx, dy, side in ((1, 0, self.size[0]), (0, 1, self.size[1])):
+            slope = centred(blocks(np.asarray(cv2.Sobel(pixels, cv2.CV_32F, dx, dy, ksize=1, scale=side / 4))))
+            slopes.append(slope - pattern * np.vecdot(slope, pattern)[..., None])
+        along = unit(slopes[0])
+        across = unit(slopes[1] - along * np.vecdot(slopes[1], along)[..., None])
+        self.basis = np.stack([pattern, along, across], axis=2)
+        # (2, 2): how far a block moves along each of those two directions for a shift of the picture in x and in y.
+        self.response = self.basis[:, :, 1:] @ np.stack(slopes, axis=-1) / self.norms[..., None, None]
+        self.moves = _homography_jacobian(self.nodes[1:-1, 1:-1])
+
+
+template = functools.lru_cache(24)(Template)
+
+
+def template_size(reference: Reference, step: int) -> Size:
+    side, stretch = 2 ** (step / STEPS_PER_OCTAVE), math.sqrt(min(max(reference.aspect, 1 / 16), 16))
+    columns, rows = (max(round((length - 2 * MARGIN) / BLOCK), 1) for length in (side * stretch, side / stretch))
+    return columns * BLOCK + 2 * MARGIN, rows * BLOCK + 2 * MARGIN
+
+
+@functools.lru_cache(256)
+def shrunk(reference: Reference, size: Size) -> Grey:
+    return resized(_decoded(reference), size)
+
+
+@functools.lru_cache(8)
+def outline(reference: Reference, size: Size) -> Floats:
+    """Return the picture for a search by correlation."""
+    return contrast(shrunk(reference, size))
+
+
+def appearance(reference: Reference, size: Size, blur: Blur) -> Floats:
+    """Return what `smooth` would make of a camera's view of the picture."""
+    sigma, *smear = blur
+    pixels = cv2.GaussianBlur(shrunk(reference, size).astype(np.float32), (0, 0), sigma)
+    if any(smear):
+        pixels = cv2.filter2D(pixels, -1, smear_kernel(*smear))
+    return smooth(np.asarray(pixels, np.float32))
+
+
+def smear_kernel(dx: float, dy: float) -> Floats:
+    """Return the blur of a straight movement by (dx, dy) pixels, centred on its middle."""
+    reach = math.ceil(max(abs(dx), abs(dy)) / 2) + 1
+    path = np.linspace(-0.5, 0.5, 4 * reach)[:, None]
+    across, down = (np.maximum(1 - abs(np.arange(-reach, reach + 1) - path * length), 0) for length in (dx, dy))
+    return np.asarray(down.T @ across / len(path), np.float32)
+
+
+def smooth(pixels: Grey | Floats) -> Floats:
+    return np.asarray(cv2.sepFilter2D(pixels, cv2.CV_32F, _SMOOTHING, _SMOOTHING), np.float32)
+
+
+def blocks(pixels: Floats) -> Floats:
+    """Drop the margin and return (rows, columns, BLOCK**2)."""
+    rows, columns = pixels.shape[0] // BLOCK, pixels.shape[1] // BLOCK
+    inner = pixels[MARGIN:-MARGIN, MARGIN:-MARGIN].reshape(rows, BLOCK, columns, BLOCK)
+    return inner.swapaxes(1, 2).reshape(rows, columns, BLOCK**2)
+
+
+def centred(values: Floats) -> Floats:
+    return values - (values @ PLANE[0] / BLOCK)[..., None]
+
+
+_decoded = functools.lru_cache(4)(Reference.grey)
+
+
+def _homography_jacobian(points: Floats) -> Floats:
+    """Return (..., 2, 8): how points move with the first eight elements of a homography near the identity."""
+    x, y = points[..., 0], points[..., 1]
+    one, zero = np.ones_like(x), np.zeros_like(x)
+    rows = [[x, y, one, zero, zero, zero, -x * x, -x * y], [zero, zero, zero, x, y, one, -x * y, -y * y]]
+    return np.ascontiguousarray(np.moveaxis(np.array(rows), (0, 1), (2, 3)))

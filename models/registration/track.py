@@ -1,0 +1,144 @@
+"""Map gaze between and after frames, with the newest pose extrapolated. Plain floats: this runs for every sample."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from ...client.envelope import Point
+from ..lens import Lens
+from ..pose import Pose
+from .headmotion import HeadMotion
+from .optics import Optics
+
+MAX_AGE_US = 300_000  # Of the newest pose, counted from its frame's capture.
+MAX_DOUBT_DEG = 1.0  # Of an extrapolation beyond the time when the next frame was captured.
+UNKNOWN_SPEED_DEG = 30.0  # A second: the doubt in the head's speed without a pose.
+
+_BASELINE_US = 30_000  # Velocity is measured over at least this long, whatever the frame rate.
+_SLOWEST_INTERVAL_US = 100_000
+
+Homography = tuple[float, ...]
+
+
+class _Lock(NamedTuple):
+    t_us: int
+    stimulus: str
+    optics: Optics
+    to_scene: Homography
+    to_image: Homography
+
+
+class PoseTrack:
+    """Give it poses in order, and every valid sample in order. The same calls always give the same answers."""
+
+    def __init__(self, lens: Lens) -> None:
+        self._lens = lens
+        self._px_per_degree = lens.px_per_degree
+        self._head = HeadMotion(self._px_per_degree)
+        self._locks: deque[_Lock] = deque(maxlen=8)  # Consecutive, and of one picture.
+        self._optics = Optics(lens)
+        self._back: Homography | None = None  # From the scene of the newest lock to that of an earlier one.
+        self._baseline_us = 1
+        self._interval_us = _SLOWEST_INTERVAL_US
+        self._error_px = 0.0
+        self._void_us = -math.inf
+
+    def update(self, pose: Pose) -> None:
+        last = self._locks[-1] if self._locks else None
+        if last and not (pose.stimulus == last.stimulus and 0 < pose.t_us - last.t_us <= MAX_AGE_US):
+            self._locks.clear()
+        self._back = None
+        if pose.stimulus is None or pose.homography is None or pose.image_size_px is None:
+            self._locks.clear()
+            return
+        self._optics, self._error_px = Optics(self._lens, pose.bend), pose.error_px
+        to_image = np.linalg.inv(np.reshape(pose.homography, (3, 3)))
+        velocity = None
+        if self._locks:
+            self._interval_us = min(pose.t_us - self._locks[-1].t_us, _SLOWEST_INTERVAL_US)
+            old = next(
+                (lock for lock in reversed(self._locks) if pose.t_us - lock.t_us >= _BASELINE_US), self._locks[0]
+            )
+            self._baseline_us = pose.t_us - old.t_us
+            self._back = tuple((np.reshape(old.to_scene, (3, 3)) @ to_image).ravel().tolist())
+            # The two poses may differ in their bend, which moves undistorted pixels though nothing has moved.
+            x, y = _apply(old.to_scene, pose.image_size_px[0] / 2, pose.image_size_px[1] / 2)
+            now = _apply(pose.homography, pose.image_size_px[0] / 2, pose.image_size_px[1] / 2)
+            velocity = complex(now[0] - x, now[1] - y) / (self._baseline_us * 1e-6)
+        self._head.frame(pose.t_us, self._baseline_us, velocity)
+        self._locks.append(
+            _Lock(pose.t_us, pose.stimulus, self._optics, pose.homography, tuple(to_image.ravel().tolist()))
+        )
+
+    def void(self, t_us: int) -> None:
+        """Give no position until a frame captured at or after `t_us` locks."""
+        self._void_us = t_us
+
+    def locate(self, t_us: int, x: float, y: float) -> tuple[str, float, float] | None:
+        """Return the picture and the position in its pixels, which may lie beyond its edges, or None if unknown."""
+        width, height = self._lens.size_px
+        if not (-0.25 * width < x < 1.25 * width and -0.25 * height < y < 1.25 * height):
+            return None  # No lens model holds so far outside the frame.
+        x, y = self._optics.undistort(x, y)
+        self._head.gaze(t_us, x, y)
+        lock = self._fresh(t_us)
+        if lock is None or lock.t_us < self._void_us:
+            return None
+        age_us = t_us - lock.t_us
+        offset, doubt_px = self._head.correction(t_us)
+        if age_us > self._interval_us * 1.1 and doubt_px + self._error_px > MAX_DOUBT_DEG * self._px_per_degree:
+            return None
+        dx, dy = self._drift(x, y, age_us)
+        x, y = x - dx - offset.real, y - dy - offset.imag
+        h = lock.to_image
+        w = h[6] * x + h[7] * y + h[8]
+        if w <= 0:  # Beyond the horizon of the picture's plane.
+            return None
+        return lock.stimulus, (h[0] * x + h[1] * y + h[2]) / w, (h[3] * x + h[4] * y + h[5]) / w
+
+    def head_step(self, t0_us: int, t1_us: int, x: float, y: float) -> tuple[float, float, float]:
+        """Return how far a point of the world near (x, y) moved in the scene, and the doubt in its speed, in px/s."""
+        if self._fresh(t1_us) is None:
+            return 0.0, 0.0, UNKNOWN_SPEED_DEG * self._px_per_degree
+        rate, doubt = self._head.rate()
+        # Distortion is left out here: it changes a step by a few percent, which is within the doubt.
+        dx, dy = self._drift(x, y, t1_us - t0_us)
+        extra = rate * ((t1_us - t0_us) * 1e-6)
+        return dx + extra.real, dy + extra.imag, doubt
+
+    def corners(self, pose: Pose) -> tuple[Point, ...] | None:
+        """Return the picture's outer corners in the frame, clockwise from its top left, or None without a lock."""
+        if pose.homography is None or pose.image_size_px is None:
+            return None
+        right, bottom = pose.image_size_px[0] - 0.5, pose.image_size_px[1] - 0.5
+        optics = Optics(self._lens, pose.bend)
+        corners = (-0.5, -0.5), (right, -0.5), (right, bottom), (-0.5, bottom)
+        return tuple(optics.distort(*_apply(pose.homography, x, y)) for x, y in corners)
+
+    def px_per_degree(self, pose: Pose) -> float | None:
+        """Return the picture's pixels to a degree at its centre, or None without a lock."""
+        if pose.homography is None or pose.image_size_px is None:
+            return None
+        (fx, fy), (cx, cy) = self._lens.focal_px, self._lens.centre_px
+        rays = np.linalg.solve([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.reshape(pose.homography, (3, 3)))
+        distance = np.linalg.norm(rays @ (pose.image_size_px[0] / 2, pose.image_size_px[1] / 2, 1))
+        steradians_per_px = abs(np.linalg.det(rays)) / distance**3
+        return math.radians(1) / math.sqrt(steradians_per_px)
+
+    def _fresh(self, t_us: int) -> _Lock | None:
+        return self._locks[-1] if self._locks and abs(t_us - self._locks[-1].t_us) <= MAX_AGE_US else None
+
+    def _drift(self, x: float, y: float, duration_us: int) -> Point:
+        """Return how far the scene near (x, y) moves in a time, at its velocity between the last frames."""
+        if self._back is None:
+            return 0.0, 0.0
+        old_x, old_y = _apply(self._back, x, y)
+        share = duration_us / self._baseline_us
+        return (x - old_x) * share, (y - old_y) * share
+
+
+def _apply(h: Homography, x: float, y: float) -> Point:
+    w = h[6] * x + h[7] * y + h[8] or 1e-12
+    return (h[0] * x + h[1] * y + h[2]) / w, (h[3] * x + h[4] * y + h[5]) / w

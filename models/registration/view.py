@@ -1,0 +1,146 @@
+"""A scene frame, a picture's place in it, and the one seen through the other.
+
+A picture's own coordinates run from -1 to 1 between its outer edges, on both axes, whatever its size in pixels.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..geometry import Size
+from .optics import Optics
+
+Grey = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Matrix = NDArray[np.float64]
+Box = tuple[int, int, int, int]  # left, top, right, bottom
+
+NODE_PX = 8  # A warp is computed at every eighth pixel and interpolated between.
+
+
+class Frame:
+    def __init__(self, pixels: NDArray[np.uint8], t_us: int) -> None:
+        self.t_us = t_us
+        self.size_px: Size = pixels.shape[1], pixels.shape[0]
+        self._levels = {0: pixels.copy() if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)}
+
+    def level(self, level: int) -> Grey:
+        """Return the frame halved `level` times. Its pixel (x, y) is the frame's (x, y) * 2**level."""
+        if level not in self._levels:
+            self._levels[level] = cv2.pyrDown(self.level(level - 1))
+        return np.asarray(self._levels[level], np.uint8)
+
+    def rectify(self, nodes_px: Floats, step_px: float) -> Grey:
+        """Sample the frame between nodes, at a level that suits samples `step_px` apart.
+
+        The result has NODE_PX square pixels centred on each node. The outer half of the outer ones is not valid.
+        """
+        level = min(max(math.floor(math.log2(step_px / 0.75)), 0), 6)
+        dense = cv2.resize(nodes_px * 0.5**level, None, fx=NODE_PX, fy=NODE_PX)
+        return cv2.remap(self.level(level), dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+
+    def contains(self, points_px: Floats, margin_px: float = 0) -> NDArray[np.bool_]:
+        width, height = self.size_px
+        inside = cv2.inRange(points_px, (margin_px,) * 2, (width - 1 - margin_px, height - 1 - margin_px))  # type: ignore[call-overload]
+        return np.asarray(inside > 0)
+
+
+@dataclass(frozen=True)
+class Placement:
+    matrix: Matrix  # From the picture's coordinates to undistorted scene pixels.
+    optics: Optics
+
+    def project(self, points: Floats) -> Floats:
+        """Map (rows, columns, 2) points of the picture to the frame."""
+        flat = np.asarray(cv2.perspectiveTransform(points, self.matrix), np.float32)
+        if self.optics.bend or self.optics.lens.distortion:
+            # Far outside the frame, a polynomial lens model folds back into it.
+            reach = self.optics.lens.size_px[0] * (8 if self.optics.bend else 0.25)
+            x, y = (flat[..., axis].clip(-reach, side + reach) for axis, side in enumerate(self.optics.lens.size_px))
+            flat[..., 0], flat[..., 1] = self.optics.distort(x, y)
+        return flat
+
+    def unproject(self, points_px: Floats) -> Floats:
+        flat = np.dstack(self.optics.undistort(points_px[..., 0], points_px[..., 1]))
+        return np.asarray(cv2.perspectiveTransform(flat, np.linalg.inv(self.matrix)), np.float32)
+
+    def adjusted(self, within_picture: Matrix) -> "Placement":
+        return Placement(self.matrix @ within_picture, self.optics)
+
+    def carried(self, within_scene: Matrix) -> "Placement":
+        return Placement(within_scene @ self.matrix, self.optics)
+
+    @functools.cached_property
+    def is_plausible(self) -> bool:
+        """Whether a camera could see a picture so: from the front, not edge-on, and large enough to verify."""
+        (a, b, c), (d, e, f), (g, h, w) = self.matrix.tolist()
+        if not abs(g) + abs(h) < 0.85 * w:
+            return False
+        a, b, d, e = (a - g * c / w) / w, (b - h * c / w) / w, (d - g * f / w) / w, (e - h * f / w) / w
+        area = a * e - b * d
+        return bool(100 < area < 1e8 and area > 0.4 * math.hypot(a, d) * math.hypot(b, e))
+
+    @functools.cached_property
+    def area_px(self) -> float:
+        """The picture's area, if all of it had the scale of its centre."""
+        return float(4 * np.linalg.det(self.matrix) / self.matrix[2, 2] ** 3)
+
+    @functools.cached_property
+    def in_view(self) -> float:
+        """The share of the picture that is inside the frame."""
+        if not self.is_plausible:
+            return 0.0
+        width, height = self.optics.lens.size_px
+        return cv2.countNonZero(cv2.inRange(self.project(_PROBES), (0, 0), (width - 1, height - 1))) / 144  # type: ignore[call-overload]
+
+    def box(self, reach: float) -> Box:
+        """Return the part of the frame around the picture enlarged `reach` times."""
+        points = self.project(_PROBES).reshape(-1, 2)
+        centre = points.mean(axis=0)
+        ends = centre + reach * (np.array([points.min(axis=0), points.max(axis=0)]) - centre)
+        left, top, right, bottom = ends.clip(0, self.optics.lens.size_px).astype(int).ravel().tolist()
+        return left, top, right, bottom
+
+
+def grid(xs: NDArray[np.floating], ys: NDArray[np.floating]) -> Floats:
+    points = np.empty((len(ys), len(xs), 2), np.float32)
+    points[..., 0], points[..., 1] = xs, ys[:, None]
+    return points
+
+
+def shift(dx: float, dy: float, scale_x: float = 1, scale_y: float = 1) -> Matrix:
+    return np.array([[scale_x, 0, dx], [0, scale_y, dy], [0, 0, 1]], np.float64)
+
+
+def from_pixels(size_px: Size) -> Matrix:
+    """Map a picture's pixels to its own coordinates."""
+    width, height = size_px
+    return shift(1 / width - 1, 1 / height - 1, 2 / width, 2 / height)
+
+
+def canvas(frame: Frame, placement: Placement, size: Size, margin: int) -> tuple[Grey, NDArray[np.bool_]]:
+    """Return the picture's place at `size`, with `margin` more pixels all round, and which pixels are in the frame."""
+    half = NODE_PX // 2
+    xs, ys = ((np.arange(-margin, side + margin + NODE_PX, NODE_PX)) * (2 / side) - 1 for side in size)
+    nodes = placement.project(grid(xs, ys))
+    pixels = frame.rectify(nodes, math.sqrt(placement.area_px / (size[0] * size[1])))
+    window = np.s_[half : half + size[1] + 2 * margin, half : half + size[0] + 2 * margin]
+    return pixels[window], frame.contains(np.asarray(cv2.resize(nodes, None, fx=NODE_PX, fy=NODE_PX)[window]))
+
+
+def contrast(grey: Grey) -> Floats:
+    """Band-pass and even out local contrast. Raw correlation is high between any two photographs; this is not."""
+    pixels = grey.astype(np.float32)
+    band = cv2.GaussianBlur(pixels, (3, 3), 0.7) - cv2.blur(pixels, (5, 5))
+    return np.asarray(band / np.sqrt(np.abs(cv2.blur(band * band, (7, 7))) + 4), np.float32)
+
+
+def unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6), np.float32)
+
+
+_PROBES = grid(np.linspace(-1, 1, 12), np.linspace(-1, 1, 12))
