@@ -89,7 +89,7 @@ class Resume(Command, frozen=True):
 
 
 class Seek(Command, frozen=True):
-    showing: Annotated[int, Meta(ge=0)]  # Counted from 1 within the source; 0 is its start.
+    showing: Annotated[int, Meta(ge=0)]  # As numbered in `stimulus` messages; 0 is the source's start.
 
 
 class SetSpeed(Command, frozen=True, tag="speed"):

@@ -184,7 +184,7 @@ class Inbox:
         self._newest: dict[str, tuple[int, int]] = {}
 
     def subscribe(self, socket: Socket) -> Socket:
-        for topic in (*self.topics, self.welcome):
+        for topic in (*map(str.encode, self.topics), self.welcome):
             socket.subscribe(topic)
         return socket
 

@@ -78,6 +78,12 @@ class Saliency(_Input, frozen=True):
     depth_edges: Grid | None = None  # 1 at a gap or an orientation discontinuity.
 
 
+class Changing(_Input, frozen=True):
+    """A `show` is being decoded, so the old picture is void. Its Show follows, or this again with `refused`."""
+
+    refused: bool = False
+
+
 class Show(_Input, frozen=True):
     id: str
     rect: Rect | None = None
@@ -104,5 +110,6 @@ class Correct(_Input, frozen=True):
 
 
 Input = (
-    Start | Stop | Tick | Setup | Sample | Registered | Picture | Saliency | Show | Hide | SetRegions | Mark | Correct
-)
+    Start | Stop | Tick | Setup | Sample | Registered | Picture | Saliency | Changing | Show | Hide | SetRegions | Mark
+    | Correct
+)  # fmt: skip

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from ..daemon.config import Config
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+SOURCE = click.Path(exists=True, path_type=Path)
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+config_options = _together(
+    click.option("--config", "config_file", type=FILE, help="A TOML file like config.toml."),
+    click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Change one key. May be repeated."),
+)
+source_options = _together(
+    click.option("--video", type=FILE, help="The scene video. Gaze is then in its pixels."),
+    click.option("--stimuli", type=FOLDER, help="A folder of the pictures that were shown."),
+    click.option("--named", is_flag=True, help="The file's name holds the id of the one picture that was shown."),
+    config_options,
+)
+client_options = _together(
+    click.option("--address", envvar="GAZED_CONTROL", show_envvar=True, help="The daemon's control address."),
+    click.option("--timeout", "timeout_s", type=click.FloatRange(0.001, 86400), default=3.0, help="In seconds."),
+    click.option("--secret-key", type=FILE, envvar="GAZED_SECRET_KEY", help="This client's key, for CURVE."),
+    click.option("--server-key", type=FILE, envvar="GAZED_SERVER_KEY", help="The daemon's public key, for CURVE."),
+)
+addresses_option = click.option(
+    "--print-addresses", is_flag=True, help="Once ready, print `hello` as a line of JSON. Useful with port 0."
+)
+
+
+def read_config(config_file: Path | None, overrides: tuple[str, ...], stimuli: Path | None = None) -> "Config":
+    from msgspec.structs import replace
+
+    from ..daemon.config_file import load_config
+
+    config = load_config(config_file, overrides)
+    return replace(config, stimuli=replace(config.stimuli, folder=stimuli)) if stimuli else config

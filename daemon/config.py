@@ -1,0 +1,132 @@
+"""The typed configuration. config.toml explains each key."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from ..client.commands import Label
+from ..client.wire import DEFAULT_CONTROL
+
+# Upper bounds also keep out infinity and NaN.
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Milliseconds = Annotated[float, Meta(ge=0, le=60_000)]
+Side = Annotated[int, Meta(ge=16, le=100_000)]
+Angle = Annotated[float, Meta(ge=1, lt=180)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Tracker(Section, frozen=True):
+    driver: Literal["smi", "pupil", "pointer"] = "smi"
+    address: str = "udp://127.0.0.1:4444"
+    listen: str = "127.0.0.1:5555"
+    baud: Annotated[int, Meta(ge=300, le=12_000_000)] = 115_200
+    space: Literal["scene", "screen"] = "scene"
+    forward_markers: bool = False
+    px_per_degree: Annotated[float, Meta(ge=1e-3, le=1e6)] | None = None
+
+
+class Camera(Section, frozen=True):
+    source: Annotated[int, Meta(ge=0, le=255)] | str | None = None
+    fov_deg: tuple[Angle, Angle] = (62, 44)
+    distortion: tuple[Annotated[float, Meta(ge=-1e4, le=1e4)], ...] = ()
+    calibration: Path | None = None
+    gaze_area_px: tuple[Side, Side] | None = None
+    latency_ms: Milliseconds = 0
+    share: bool = False
+
+
+class Screen(Section, frozen=True):
+    size_px: tuple[Side, Side] = (1280, 1024)
+    size_mm: tuple[Positive, Positive] = (376, 301)
+    distance_mm: Positive = 700
+
+
+class Stimuli(Section, frozen=True):
+    folder: Path | None = None
+    focal_px: Positive | None = None
+
+
+class Registration(Section, frozen=True):
+    method: Literal["features", "ncc"] = "features"
+
+
+class Saliency(Section, frozen=True):
+    model: str = "fast"
+    content: Literal["photo", "page"] = "photo"
+
+
+class Regions(Section, frozen=True):
+    dwell_ms: Milliseconds = 500
+
+
+class Zmq(Section, frozen=True):
+    control: str = DEFAULT_CONTROL
+    events: str = "tcp://127.0.0.1:7471"
+    maps: str = "tcp://127.0.0.1:7472"
+    secret_key: Path | None = None
+    allowed_keys: Path | None = None
+
+
+class Web(Section, frozen=True):
+    listen: str = "127.0.0.1:7480"
+    origins: tuple[str, ...] = ()
+    token_file: Path | None = None
+
+
+class Mqtt(Section, frozen=True):
+    url: str | None = None
+    topics: tuple[str, ...] = ("gaze", "fixation", "stimulus", "region", "stats", "prediction", "marker", "status")
+    gaze_hz: Positive = 10
+    username: str | None = None
+    password_file: Path | None = None
+    ca_file: Path | None = None
+
+
+class Pupil(Section, frozen=True):
+    listen: str = ""
+
+
+class Recording(Section, frozen=True):
+    folder: Path | None = None
+    autostart: bool = False
+    frames: bool = False
+    participant: Label | None = None
+    trial: Label | None = None
+
+
+class Config(Section, frozen=True):
+    version: Literal[1] = 1
+    station: Annotated[str, Meta(pattern=r"\A[\w.-]{1,64}\Z")] = "default"
+    tracker: Tracker = Tracker()
+    camera: Camera = Camera()
+    screen: Screen = Screen()
+    stimuli: Stimuli = Stimuli()
+    registration: Registration = Registration()
+    saliency: Saliency = Saliency()
+    regions: Regions = Regions()
+    zmq: Zmq = Zmq()
+    web: Web = Web()
+    mqtt: Mqtt = Mqtt()
+    pupil: Pupil = Pupil()
+    recording: Recording = Recording()
+
+    @property
+    def recording_folder(self) -> Path:
+        return self.recording.folder or _own_folder("STATE", ".local/state") / "recordings"
+
+
+def cache_folder() -> Path:
+    return _own_folder("CACHE", ".cache")
+
+
+def _own_folder(kind: str, below_home: str) -> Path:
+    """The directory that systemd made for the service, or else the user's by the XDG rules."""
+    if service := os.environ.get(f"{kind}_DIRECTORY"):
+        return Path(service)
+    return Path(os.environ.get(f"XDG_{kind}_HOME") or Path.home() / below_home) / "gazed"

@@ -1,0 +1,44 @@
+"""What a station's inputs come from: live devices or a file."""
+
+import time
+
+from ..client.messages import Playback
+from ..drivers.clock import now_us
+from ..drivers.part import Part, Tracker
+from ..drivers.stimuli import StimulusData
+from ..models.inputs import Stop
+from .station import Station
+
+
+class Feed(Part):
+    """The service ends when its feed's `run` returns."""
+
+    station: Station
+    source: str  # In words, for `status`.
+    simulated = False
+    replayed = False
+    is_exact = False  # A recording, whose messages no command may change.
+    tracker: Tracker | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        """Itself and what it needs, in the order to start them."""
+        return [self]
+
+    def end(self) -> None:
+        """Close the open fixation and showing."""
+        self.station.feed(Stop(self.station.now_us(), self.station.now_us()))
+
+    def image(self, id: str, digest: str) -> StimulusData | None:
+        """Return the files of the picture that a `stimulus` message names. It may read the disk."""
+        entry = self.station.library.get(id)
+        return entry.read() if entry and entry.digest == digest else None
+
+    def utc_offset_us(self) -> int | None:
+        return time.time_ns() // 1000 - now_us()
+
+    def latency_us(self) -> int | None:
+        return None
+
+    def playback(self) -> Playback | None:
+        return None

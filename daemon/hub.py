@@ -1,0 +1,95 @@
+"""Numbers the messages and hands them to every output."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable
+
+from ..client.envelope import Message
+from ..client.messages import MAPS, Status, Stimulus
+from ..drivers.part import Part
+from ..models.grid import Grid, Map
+from ..models.showing import Showing
+
+# These topics are states, not events: whoever subscribes late gets the current message at once.
+STATES = (Stimulus.topic, Status.topic, *MAPS)
+
+
+class Output(Part):
+    def send(self, message: Message) -> None:
+        """Called on the gaze path for every message: it must not wait or raise, and should do little."""
+
+    def wants(self, topic: str) -> bool:
+        """Whether anyone subscribes to this map. One that no output wants is not computed."""
+        return False
+
+    def set_lossless(self, lossless: bool) -> None:
+        """At `--speed max`, keep what a subscriber cannot take yet, for `drain`."""
+
+    async def drain(self) -> None:
+        """Wait until what was kept has been taken. Raises GazedError if a subscriber has stalled."""
+
+
+class Hub:
+    def __init__(self, showing: Callable[[], Showing | None], now_us: Callable[[], int]) -> None:
+        self.outputs: list[Output] = []
+        self.subscribed = asyncio.Event()  # Outputs set it with each subscription, for `--wait`.
+        self.muted = False  # While seeking.
+        self.epoch = time.time_ns() // 1000  # Differs between runs, and is exact in JavaScript.
+        self.newest: dict[str, Message] = {}
+        self._showing = showing
+        self.now_us = now_us
+        self._seq: Counter[str] = Counter()
+        self._drawn: dict[str, Map] = {}
+
+    def publish(self, message: Message) -> None:
+        topic = message.topic
+        previous = self.newest.get(topic)
+        if previous is not None and previous.t_us > message.t_us:
+            message.t_us = previous.t_us
+        self.newest[topic] = message
+        if self.muted:
+            return
+        message.epoch = self.epoch
+        message.seq = self._seq[topic] = self._seq[topic] + 1
+        for output in self.outputs:
+            output.send(message)
+
+    async def drain(self) -> None:
+        for output in self.outputs:
+            await output.drain()
+
+    def new_epoch(self) -> None:
+        self.epoch += 1
+        self.newest.clear()
+        self._seq.clear()
+        self._drawn.clear()
+
+    def refresh_maps(self) -> None:
+        for topic in MAPS:
+            if not self.muted and any(output.wants(topic) for output in self.outputs):
+                self._refresh(topic)
+
+    def current(self, topic: str) -> Message | None:
+        """Return the newest message, computing a map if need be."""
+        if topic in MAPS and not self._refresh(topic):
+            return None
+        return None if self.muted else self.newest.get(topic)
+
+    def catch_up(self, topic: str, send: Callable[[Message], None]) -> None:
+        """Give a new subscriber the current state. Call it once the subscription is in place."""
+        before = self.newest.get(topic)
+        if topic in STATES and (message := self.current(topic)) and message is before:
+            send(message)  # Otherwise it has just gone to everyone.
+
+    def _refresh(self, topic: str) -> bool:
+        """Publish the map if it has changed, and say whether there is one."""
+        showing = self._showing()
+        if showing is None or (array := showing.map(topic)) is None:
+            return False
+        if self._drawn.get(topic) is not array:
+            self._drawn[topic] = array
+            grid = Grid.pack(array)
+            kind, id = MAPS[topic], showing.picture.id
+            self.publish(kind(t_us=self.now_us(), stimulus=id, showing=showing.number, shape=grid.shape, pixels=grid.cells))
+        return True

@@ -1,0 +1,25 @@
+"""Starts, runs and stops a list of parts."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from ..drivers.part import Part
+
+
+@asynccontextmanager
+async def running(parts: Iterable[Part], main: Part | None = None) -> AsyncIterator[None]:
+    """Run every part but `main`, which the caller awaits. A part's failure cancels the body, and is raised as it is."""
+    parts = list(parts)
+    async with AsyncExitStack() as stack:
+        for part in parts:
+            await part.start()
+            stack.push_async_callback(part.stop)
+        try:
+            async with asyncio.TaskGroup() as group:
+                tasks = [group.create_task(part.run()) for part in parts if part is not main]
+                yield
+                for task in tasks:
+                    task.cancel()
+        except BaseExceptionGroup as failures:
+            raise failures.exceptions[0] from None

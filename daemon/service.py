@@ -1,0 +1,70 @@
+"""Puts a feed, a station and the outputs together, and serves until the feed ends or a signal comes."""
+
+import asyncio
+import gc
+import signal
+import sys
+from collections.abc import Callable
+
+import cv2
+
+from ..client.messages import EVENTS, MAPS
+from ..drivers.part import Part
+from .control import Control
+from .feed import Feed
+from .hub import Output
+from .lifecycle import running
+from .monitor import Monitor
+from .notify import Notifier
+from .publisher import Publisher
+from .recorder import Recorder
+from .responder import Responder
+from .sockets import Sockets
+
+
+class Service:
+    def __init__(self, feed: Feed) -> None:
+        self.feed = feed
+        station, config = feed.station, feed.station.config
+        self.parts: list[Part] = []
+        self.sockets = Sockets(config.zmq)
+        recorder = Recorder(feed)
+        self.monitor = Monitor(feed, recorder, self.parts)
+        self.control = Control(feed, recorder, self.monitor)
+        self._outputs: list[Output] = [
+            Publisher("events", config.zmq.events, EVENTS, 2000, self.sockets, self.control, station.hub),
+            Publisher("maps", config.zmq.maps, MAPS, 64, self.sockets, self.control, station.hub),
+        ]
+        # Ports come first, so that a second daemon is refused before it has touched a tracker or a file.
+        responder = Responder(config.zmq.control, self.sockets, self.control)
+        self.parts += [self.sockets, responder, *self._outputs, *station.parts, *feed.parts, recorder]
+        station.hub.outputs += [*self._outputs, recorder]
+
+    async def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
+        # Workers must hand the interpreter back to the gaze path quickly, and leave it a core.
+        sys.setswitchinterval(0.0005)
+        cv2.setNumThreads(1)
+        loop, hub = asyncio.get_running_loop(), self.feed.station.hub
+        signalled = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, signalled.set)
+        async with running([*self.parts, self.monitor, Notifier()], main=self.feed):
+            gc.freeze()  # Or each full collection would walk every module, and hold gaze up meanwhile.
+            on_ready()
+            work, signal_wait = asyncio.create_task(self._work()), asyncio.create_task(signalled.wait())
+            try:
+                await asyncio.wait((work, signal_wait), return_when=asyncio.FIRST_COMPLETED)
+                if work.done():
+                    work.result()
+            finally:
+                if not work.done() or work.exception():
+                    for output in hub.outputs:
+                        output.set_lossless(False)  # Wait for nobody.
+                work.cancel()
+                signal_wait.cancel()
+                self.feed.end()
+
+    async def _work(self) -> None:
+        await self.feed.run()
+        self.monitor.publish_change()
+        await self.feed.station.hub.drain()

@@ -1,0 +1,162 @@
+"""The shell around the pipeline: it feeds inputs in, fetches what they refer to, and publishes what comes out."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ..client.attention import Region
+from ..client.envelope import Rect
+from ..client.errors import RequestError
+from ..client.messages import Gaze, ScenePose
+from ..drivers.part import Part
+from ..models import inputs
+from ..models.images import Image
+from .config import Config
+from .folder import Folder
+from .geometry import Geometry
+from .hub import Hub
+from .library import Entry, Library
+from .pipeline import Pipeline
+from .saliency import Saliencies
+from .vision import Seen, Vision
+
+
+class Station:
+    """`now_us` is the stream's clock: the daemon's own when live, and the file's in a replay."""
+
+    def __init__(
+        self, config: Config, geometry: Geometry, now_us: Callable[[], int], *, live: bool, frames: bool
+    ) -> None:
+        self.config = config
+        self.geometry = geometry
+        self.now_us = now_us
+        self.counts: Counter[str] = Counter()
+        self.hub = Hub(lambda: self.pipeline.showing, now_us)
+        self.vision = Vision(config, geometry, live=live) if frames else None
+        self.library = Library(self.vision)
+        self.saliencies = Saliencies(config.saliency)
+        path = config.stimuli.folder
+        self.folder = Folder(path, config, self.library, self.saliencies, live=live) if path else None
+        self.pipeline = Pipeline(inputs.Start(now_us(), now_us()), geometry.setup(now_us()))
+        # Each is called before the pipeline gets its turn.
+        self.on_input: Callable[[inputs.Input], None] | None = None
+        self.on_frame: list[Callable[[Seen], None]] = []  # Only where the configuration shares frames.
+        self.on_show: list[Callable[[Entry | None, Rect | None], None]] = []
+        self._poses: deque[inputs.Registered] = deque(maxlen=4)
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in (self.saliencies, self.vision, self.library, self.folder) if part]
+
+    @property
+    def setup(self) -> inputs.Setup:
+        return self.pipeline.display.setup
+
+    def feed(self, input: inputs.Input) -> None:
+        if self.on_input:
+            self.on_input(input)
+        if type(input) is inputs.Sample:
+            self.counts["samples"] += 1
+            if input.x is None:
+                self.counts["eye_lost"] += 1
+        elif isinstance(input, inputs.Start):
+            self.pipeline = Pipeline(input, self.setup)
+            return
+        elif isinstance(input, inputs.Registered):
+            self._poses.append(input)
+            self.counts["frames"] += 1
+            self.counts["locked"] += input.pose.state == "locked"
+        maps_may_differ = type(input) is inputs.Saliency
+        publish = self.hub.publish
+        for message in self.pipeline.feed(input):
+            publish(message)
+            if type(message) is not Gaze and type(message) is not ScenePose:
+                maps_may_differ = True
+        if maps_may_differ:
+            self.hub.refresh_maps()
+
+    def restart(self, between: Callable[[], object] = lambda: None, *, new_epoch: bool = False) -> None:
+        """End the showing, and give a new pipeline the present state as fresh inputs.
+
+        `between` runs when the old pipeline has had its last word, and may set the clock if `new_epoch` is true.
+        """
+        old, display = self.pipeline, self.pipeline.display
+        announced = display.announced if display.is_announced else None
+        entry = self.library.get(display.shown.id)
+        poses = [] if new_epoch else [pose for pose in self._poses if entry and pose.pose.stimulus == entry.id]
+        if poses and poses[-1] is not self._poses[-1]:
+            poses = []
+        self._poses.clear()
+        self.feed(inputs.Stop(self.now_us(), self.now_us()))
+        between()
+        t_us = self.now_us()
+        if new_epoch:
+            self.hub.new_epoch()
+        self.feed(inputs.Start(t_us, t_us) if new_epoch else old.successor(t_us))
+        self.feed(replace(self.setup, t_us=t_us, arrival_us=t_us))
+        if old.offset_px:
+            self.feed(inputs.Correct(t_us, t_us, old.offset_px))
+        if entry and (poses or announced):
+            self._describe(entry)
+        for registered in poses:
+            self.feed(replace(registered, arrival_us=t_us))
+        if entry and announced:
+            self.feed(replace(announced, t_us=t_us, arrival_us=t_us))
+
+    async def find(self, id: str) -> Entry:
+        if entry := self.library.get(id):
+            return entry
+        if self.folder and id in self.folder.files:
+            return await self.folder.load(id)
+        raise RequestError("unknown_stimulus", f"no picture is known as {id!r}; send its `image` too")
+
+    def show(self, entry: Entry, rect: Rect | None, t_us: int, rgb: Image | None = None) -> None:
+        self.library.touch(entry.id)
+        if self.vision:
+            self.vision.expect(entry.id)
+        for watcher in self.on_show:
+            watcher(entry, rect)
+        self._describe(entry, rgb)
+        self.feed(inputs.Show(t_us, self.now_us(), entry.id, rect))
+        self.saliencies.keep_only((entry.digest,))
+
+    def hide(self, t_us: int) -> None:
+        if self.vision:
+            self.vision.expect(None)
+        for watcher in self.on_show:
+            watcher(None, None)
+        self.feed(inputs.Hide(t_us, self.now_us()))
+
+    def set_regions(self, entry: Entry, regions: tuple[Region, ...]) -> None:
+        entry.regions = regions
+        self.feed(inputs.SetRegions(self.now_us(), self.now_us(), entry.id, regions))
+
+    def see(self, seen: Seen) -> None:
+        t_us = self.now_us()
+        if seen.lens != self.setup.lens:
+            self.geometry.frame_px = seen.lens.size_px
+            self.feed(self.geometry.setup(t_us))
+        if self.config.camera.share:
+            for watcher in self.on_frame:
+                watcher(seen)
+        if entry := self.library.get(seen.pose.stimulus):
+            self._describe(entry)
+        self.feed(inputs.Registered(seen.pose.t_us, t_us, seen.pose))
+
+    def _describe(self, entry: Entry, rgb: Image | None = None) -> None:
+        """Make sure that the pipeline knows the picture, and has or will get its maps."""
+        display = self.pipeline.display
+        known = next(iter(display.known(entry.id)), None)
+        if not known or (known.picture.digest, known.picture.regions) != (entry.digest, entry.regions):
+            t_us = self.now_us()
+            self.feed(inputs.Picture(t_us, t_us, entry.id, entry.digest, entry.size_px, entry.regions))
+            known = display.known(entry.id)[0]
+        elif display.is_displayed(known):
+            return
+        if known.saliency is None:
+            self.saliencies.request(entry, rgb, self._deliver)
+
+    def _deliver(self, saliency: inputs.Saliency) -> None:
+        if any(known.saliency is None for known in self.pipeline.display.known(saliency.id)):
+            self.feed(replace(saliency, t_us=self.now_us(), arrival_us=self.now_us()))

@@ -1,0 +1,117 @@
+"""Runs registration on its own thread."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, cast
+
+import cv2
+
+from ..client.messages import Problem
+from ..drivers.clock import now_us
+from ..drivers.part import Part
+from ..models.images import Image
+from ..models.lens import Lens
+from ..models.pose import Pose
+from ..models.registration import Reference, Registrar
+from .config import Config
+from .geometry import Geometry
+from .worker import Worker
+
+log = logging.getLogger(__name__)
+_SLOW_US = 500_000
+_REMEMBER_US = 1_000_000
+
+
+class Seen(NamedTuple):
+    frame: Image
+    lens: Lens
+    pose: Pose
+
+
+class Vision(Part):
+    """Live frames go to `offer`, which skips to the newest. A file's go to `register`, in step."""
+
+    name = "registration"
+
+    def __init__(self, config: Config, geometry: Geometry, *, live: bool) -> None:
+        super().__init__()
+        self.on_seen: Callable[[Seen], None] = lambda _: None
+        self._geometry = geometry
+        self._resize_px = config.camera.gaze_area_px if live else None
+        self._worker = Worker("registration")
+        self._searcher = Worker("acquisition")
+        self._lens = geometry.lens(geometry.frame_px)
+        submit = self._searcher.submit if live else None
+        self._registrar = Registrar(self._lens, method=config.registration.method, submit=submit)
+        self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
+        self._waiting: tuple[Image, int] | None = None
+        self._busy_since_us: int | None = None
+        self._fault: tuple[int, str] = (-(2**62), "")
+
+    async def stop(self) -> None:
+        self._loop = None
+        self._worker.abandon()
+        self._searcher.abandon()
+
+    def problems(self) -> Iterator[Problem]:
+        if self._busy_since_us is not None and now_us() - self._busy_since_us > _SLOW_US:
+            self._fault = now_us(), "it is slower than the camera, and skips frames"
+        if now_us() - self._fault[0] < _REMEMBER_US:
+            yield Problem(self.name, self._fault[1], "If it lasts, free some CPU or use smaller frames.")
+
+    def add(self, reference: Reference) -> None:
+        self._worker.submit(self._registrar.add, reference)
+
+    def remove(self, id: str) -> None:
+        self._worker.submit(self._registrar.remove, id)
+
+    def expect(self, id: str | None) -> None:
+        self._worker.submit(self._registrar.expect, id)
+
+    def reset(self) -> None:
+        """The clock starts again, so forget all but the pictures."""
+        self._worker.submit(self._registrar.reset)
+
+    async def register(self, frame: Image, t_us: int) -> Seen:
+        return await self._worker.call(self._register, frame, t_us)
+
+    def offer(self, frame: Image, t_us: int) -> None:
+        """Take a live frame, from any thread."""
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._take, frame, t_us)
+
+    def _take(self, frame: Image, t_us: int) -> None:
+        if self._loop is None:
+            return
+        if self._busy_since_us is None:
+            self._busy_since_us = now_us()
+            self._worker.call(self._register, frame, t_us).add_done_callback(self._done)
+            return
+        if self._waiting:
+            self.counts["skipped"] += 1
+        self._waiting = frame, t_us
+
+    def _done(self, job: asyncio.Future[Seen]) -> None:
+        self._busy_since_us = None
+        if self._loop is None or job.cancelled():
+            return
+        if waiting := self._waiting:
+            self._waiting = None
+            self._take(*waiting)
+        if error := job.exception():
+            if now_us() - self._fault[0] > _REMEMBER_US:
+                log.error("registration failed", exc_info=error)
+            self.counts["failed"] += 1
+            self._fault = now_us(), f"it failed on a frame ({type(error).__name__})"
+        else:
+            self.on_seen(job.result())
+
+    def _register(self, frame: Image, t_us: int) -> Seen:
+        if self._resize_px and self._resize_px != (frame.shape[1], frame.shape[0]):
+            frame = cast(Image, cv2.resize(frame, self._resize_px, interpolation=cv2.INTER_AREA))
+        lens = self._geometry.lens((frame.shape[1], frame.shape[0]))
+        if lens != self._lens:
+            self._lens = lens
+            self._registrar.set_lens(lens)
+        return Seen(frame, lens, self._registrar.process(frame, t_us))

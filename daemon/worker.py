@@ -1,0 +1,23 @@
+"""A thread for work that must not delay gaze."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar, TypeVarTuple
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+
+class Worker(ThreadPoolExecutor):
+    """Runs jobs one at a time, in order. The thread starts with the first job."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(1, name)
+
+    def call(self, job: Callable[[*Arguments], Result], *arguments: *Arguments) -> asyncio.Future[Result]:
+        return asyncio.get_running_loop().run_in_executor(self, job, *arguments)
+
+    def abandon(self) -> None:
+        """Drop the jobs that wait, and do not wait for the one that runs."""
+        self.shutdown(wait=False, cancel_futures=True)

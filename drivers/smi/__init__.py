@@ -1,0 +1,1 @@
+"""SMI iView X trackers, over UDP or RS-232."""

@@ -1,0 +1,96 @@
+"""A stimulus as files: an image, and perhaps its depth and regions."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from ..client.attention import Region
+from ..client.errors import GazedError
+from ..models.images import IMAGE_SUFFIXES, MAX_IMAGE_BYTES
+from ..models.inputs import Content
+from ..models.regions import check_regions
+
+MAX_FOLDER_IMAGES = 10_000
+_DEPTH_SUFFIXES = (".depth.png", ".depth.npy", ".depth.mat")
+_REGIONS_SUFFIX = ".regions.json"
+
+
+class StimulusData(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Everything that a picture's maps depend on. Recordings store it."""
+
+    image: bytes
+    content: Content
+    depth: bytes | None = None
+    focal_px: float | None = None
+
+    def digest(self) -> str:
+        hasher = hashlib.sha256(f"{self.content} {self.focal_px} {len(self.image)} ".encode())
+        hasher.update(self.image)
+        hasher.update(self.depth or b"")
+        return hasher.hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class StimulusFiles:
+    image: Path
+    depth: Path | None
+    regions: Path | None
+    version: tuple[tuple[int, int], ...]  # Sizes and modification times: it differs once any file changes.
+
+    def read(self, content: Content, focal_px: float | None) -> StimulusData:
+        if self.depth is None:
+            return StimulusData(_read(self.image), content)
+        return StimulusData(_read(self.image), content, _read(self.depth), focal_px)
+
+    def read_regions(self) -> tuple[Region, ...]:
+        return () if self.regions is None else read_regions(self.regions)
+
+
+def read_regions(path: Path) -> tuple[Region, ...]:
+    try:
+        regions = msgspec.json.decode(_read(path).decode("utf-8-sig"), type=tuple[Region, ...])
+        check_regions(regions)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, GazedError) as error:
+        raise GazedError(f"{path.name}: {error}") from None
+    return regions
+
+
+def scan_folder(folder: Path) -> tuple[dict[str, StimulusFiles], list[str]]:
+    """Return the stimuli by id, and what was left out and why."""
+    images: dict[str, list[os.DirEntry[str]]] = {}
+    depths, regions = {}, {}
+    try:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            name = entry.name.lower()
+            if name.startswith(".") or not entry.is_file():
+                continue
+            if name.endswith(_DEPTH_SUFFIXES):
+                depths[entry.name.rsplit(".", 2)[0]] = entry
+            elif name.endswith(_REGIONS_SUFFIX):
+                regions[entry.name.rsplit(".", 2)[0]] = entry
+            elif name.endswith(IMAGE_SUFFIXES):
+                images.setdefault(entry.name.rpartition(".")[0], []).append(entry)
+        if len(images) > MAX_FOLDER_IMAGES:
+            raise GazedError(f"stimuli.folder: {folder} has {len(images):,} images; the limit is {MAX_FOLDER_IMAGES:,}")
+        found = {id: _files(same[0], depths.get(id), regions.get(id)) for id, same in images.items() if len(same) == 1}
+    except OSError as error:
+        raise GazedError(f"stimuli.folder: cannot read {folder}: {error.strerror}") from None
+    clashes = [" and ".join(entry.name for entry in same) for same in images.values() if len(same) > 1]
+    return found, [f"{names} would have the same id; rename one" for names in clashes]
+
+
+def _files(image: os.DirEntry[str], depth: os.DirEntry[str] | None, regions: os.DirEntry[str] | None) -> StimulusFiles:
+    version = tuple((entry.stat().st_size, entry.stat().st_mtime_ns) for entry in (image, depth, regions) if entry)
+    return StimulusFiles(Path(image), Path(depth) if depth else None, Path(regions) if regions else None, version)
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_IMAGE_BYTES:
+            raise GazedError(f"{path.name} is larger than the limit of {MAX_IMAGE_BYTES:,} bytes")
+        return path.read_bytes()
+    except OSError as error:
+        raise GazedError(f"cannot read {path.name}: {error.strerror}") from None

@@ -1,0 +1,92 @@
+"""The last 200 ms of gaze, described in the same way at any sampling rate."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+STEP_US = 4_000
+REACH_US = 80_000  # The network labels each STEP_US from now to this long ago.
+LAGS_US = np.array([*range(0, REACH_US + 1, STEP_US), 90_000, 100_000, 120_000, 140_000, 170_000, 200_000], float)
+
+_CAPACITY = 1024
+_KEPT = 128  # More points than the window holds.
+_FLOOR_DEG = 0.02  # Movements well below this all look alike.
+_HOLE_SCALE_US = 20_000
+_BLINK_US = 70_000
+_RECOVERY_US = 400_000  # After a blink, gaze can take longer to settle than the window lasts.
+_NOISE_MEMORY = 60  # In descriptions, of which there are 30 to 60 a second.
+
+
+def _mean(newest_ms: float, oldest_ms: float) -> NDArray[np.float64]:
+    """Return the weights on the positions at LAGS_US that give their mean over a span."""
+    lags_us = np.linspace(newest_ms, oldest_ms, 21) * 1000
+    return np.array([np.interp(lags_us, LAGS_US, unit).mean() for unit in np.eye(len(LAGS_US))])
+
+
+def _filters() -> NDArray[np.complex128]:
+    """Return differences of position at several scales. Only their lengths are used, so direction does not matter."""
+    at = {ms: _mean(ms, ms) for ms in range(0, 121, 4)}
+    rows = [
+        *(at[ms] - 2 * at[ms + 20] + at[ms + 40] for ms in (0, 12, 20, 32, 40, 60, 80)),  # Blind to smooth drift.
+        at[0] - 2 * at[4] + at[8],
+        *np.diff(np.eye(len(LAGS_US)), axis=0),
+        *(at[ms] - at[ms + 20] for ms in (0, 8, 16, 20, 28, 36, 40, 48, 60)),
+        *(at[ms] - _mean(ms + 20, ms + 100) for ms in (0, 20, 40, 60, 80)),  # From where gaze was.
+        *(at[ms] - _mean(0, ms - 20) for ms in (40, 60, 80, 100)),  # From where it went.
+        *(_mean(max(0, ms - 40), ms) - _mean(ms + 20, ms + 80) for ms in (20, 40, 60, 80)),
+        *(at[ms] - at[ms + 20] - at[ms + 40] + at[ms + 60] for ms in (0, 20, 40)),
+    ]
+    return np.array(rows, complex) / _FLOOR_DEG
+
+
+_FILTERS = _filters()
+_NOISE_FILTERS = 0, 7  # The newest second differences, over 20 ms and over 4 ms.
+FEATURES = len(_FILTERS) + len(LAGS_US) + 5
+
+
+class Window:
+    def __init__(self) -> None:
+        # Points alternate with the midpoints between them, where the distance to a real sample peaks.
+        self._t_us = np.zeros(2 * _CAPACITY)
+        self._position_deg = np.zeros(2 * _CAPACITY, complex)
+        self._hole_us = np.zeros(2 * _CAPACITY)
+        self._count = 0
+        self._newest = 0.0, 0j
+        self._blink_end_us = -np.inf
+        self._noise = [0.0, 0.0]
+        self._descriptions = 0
+        self._features = np.zeros(FEATURES)
+        self._lengths, self._holes = self._features[: len(_FILTERS)], self._features[len(_FILTERS) : -5]
+
+    def add(self, t_us: float, position_deg: complex) -> None:
+        if self._count == len(self._t_us):
+            for column in (self._t_us, self._position_deg, self._hole_us):
+                column[: 2 * _KEPT] = column[-2 * _KEPT :]
+            self._count = 2 * _KEPT
+        i = self._count
+        before_us, before_deg = self._newest if i else (t_us - STEP_US, position_deg)
+        self._t_us[i], self._t_us[i + 1] = (before_us + t_us) / 2, t_us
+        self._position_deg[i], self._position_deg[i + 1] = (before_deg + position_deg) / 2, position_deg
+        self._hole_us[i] = (t_us - before_us) / (2 * _HOLE_SCALE_US)
+        if t_us - before_us > _BLINK_US:
+            self._blink_end_us = t_us
+        self._count, self._newest = i + 2, (t_us, position_deg)
+
+    def describe(self, now_us: int, slack_deg_s: float) -> NDArray[np.float64]:
+        """Return the network's input, in an array that the next call overwrites."""
+        known_us, times_us = self._t_us[: self._count], now_us - LAGS_US
+        silence = (now_us - self._newest[0]) / _HOLE_SCALE_US
+        features = self._features
+        np.abs(_FILTERS.dot(np.interp(times_us, known_us, self._position_deg[: self._count])), out=self._lengths)
+        self._holes[:] = np.interp(times_us, known_us, self._hole_us[: self._count], right=silence)
+        features[-5] = _RECOVERY_US / (now_us - self._blink_end_us + _RECOVERY_US / 8)
+        features[-4] = slack_deg_s
+        features[-3] = self._descriptions if self._descriptions < 10 else 10
+        np.log1p(features, out=features)
+        if silence < 0.25 and now_us - known_us[0] > 20_000:
+            self._descriptions += 1
+            rate = 1 / min(self._descriptions, _NOISE_MEMORY)
+            for i, row in enumerate(_NOISE_FILTERS):
+                # Saccades are outliers, so a rise counts for little once there is an estimate.
+                self._noise[i] += rate * min(features.item(row) - self._noise[i], 0.5 + 4 * rate)
+        features[-2], features[-1] = self._noise
+        return features

@@ -1,0 +1,66 @@
+"""The features of `deep`: patch tokens of a frozen DINOv2-small, through ONNX Runtime."""
+
+import os
+from functools import lru_cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...client.errors import GazedError
+from ..cells import grid_shape, position_planes, shrink, size_of
+from ..images import Image
+from .readout import Bank, Features, Kernel
+
+PATCH_PX = 14
+WIDTH = 384
+PATCHES = 24 * 18
+TAPPED_BLOCKS = (8, 10, 11)
+_GRAPH_VERSION = 1  # Raise it when the graph changes, so that a file from before is converted again.
+
+_KERNELS = (
+    *(Kernel(0.55), Kernel(1.5)),
+    # A token knows where in its patch a face or a word lies. Derivatives let it say so.
+    *(Kernel(0.55, 1, 0), Kernel(0.55, 0, 1), Kernel(0.55, 2, 0), Kernel(0.55, 0, 2)),
+)
+
+
+def backbone_path() -> Path:
+    data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    return data_home / "gazed" / f"dinov2-small-{_GRAPH_VERSION}.onnx"
+
+
+def require_extra(*modules: str) -> None:
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise GazedError(f"the model 'deep' needs {', '.join(missing)}: run `pip install 'gazed[deep]'`")
+
+
+def open_dino() -> Bank:
+    require_extra("onnxruntime")
+    path = backbone_path()
+    if not path.is_file():
+        raise GazedError(f"the model 'deep' has not been downloaded to {path.parent}: run `gazed fetch deep`")
+    session = _session(path, path.stat().st_mtime_ns)
+    return Bank(partial(_features, session), WIDTH * len(TAPPED_BLOCKS) + 5, _KERNELS, zoom=3)
+
+
+@lru_cache(maxsize=1)
+def _session(path: Path, modified_ns: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # The other cores belong to gaze and registration.
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no other base.
+        raise GazedError(f"{path} is damaged; run `gazed fetch deep` again ({error})") from None
+
+
+def _features(session: Any, rgb: Image) -> Features:
+    shape = rows, columns = grid_shape(size_of(rgb), PATCHES)
+    pixels = shrink(rgb, (rows * PATCH_PX, columns * PATCH_PX))
+    patches = pixels.reshape(rows, PATCH_PX, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+    (tokens,) = session.run(None, {"patches": patches, "shape": np.array(shape, np.int64)})
+    return np.concatenate([tokens.reshape(-1, rows, columns), position_planes(shape)])
