@@ -58,6 +58,11 @@ class Registrar:
         self._velocity = np.zeros(2)  # In undistorted pixels per microsecond.
         self._search: _Search | None = None
 
+    def reset(self) -> None:
+        """Forget everything but the pictures and the lens, as when the stream's clock restarts."""
+        self._expected = None
+        self.set_lens(self._optics.lens)
+
     def add(self, reference: Reference) -> None:
         """Add a picture, or replace the one with its id."""
         self._references[reference.id] = reference
