@@ -1,0 +1,1 @@
+"""The systemd units, shipped in the wheel."""
