@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
-from gazed.models.fixations.new import Detector
+from gazed.models.fixations.detector import Detector
 from gazed.models.fixations.network import WEIGHTS, Layer, Weights
 from gazed.models.fixations.window import REACH_US, STEP_US, Window
 

@@ -1,12 +1,33 @@
-"""A causal fixation detector."""
+"""Turns a network's running verdict on the last 80 ms into the starts and ends of fixations."""
 
-import math
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
-MAX_DELAY_US = 300_000
-_MAX_GAP_US = 75_000
-_MIN_DURATION_US = 40_000
+from .network import shipped
+from .window import REACH_US, STEP_US, Window
+
+MAX_DELAY_US = 400_000  # While samples come, lost or not, no boundary is announced later than this.
+
+_BIN_US = 3_000  # Samples closer together than this are averaged.
+_VERDICT_US = 16_000  # The network runs no more often than this.
+
+_MAX_GAP_US = 75_000  # From one valid sample to the next. Anything longer is a blink, or as good as one,
+_MAX_GAP_INTERVALS = 3.3  # unless that would not bridge two dropped samples.
+_MAX_INTERVAL_US = 40_000
+_HIDDEN_SACCADE_US = 45_000  # A gap this long can hide a whole saccade, so it is not bridged
+_HIDDEN_SACCADE_DEG = 2.0  # if gaze comes back this far away.
+
+_MIN_FIXATION_US = 46_000  # Between the network's boundaries,
+_MIN_SPAN_US = 30_000  # and between the first and last sample.
+_START_LOG_ODDS = 0.2
+_END_EVIDENCE = 2.0  # Log-odds against fixation, summed over steps.
+_END_WAIT_US = 0
+
+_MAX_DEG = 1e9  # Beyond this, or NaN, a position is lost: it would spoil the estimate of noise for good.
+_NEVER_US = -(2**62)
+
+Judge = Callable[[Window, int, float], list[float]]
 
 
 class Boundary(NamedTuple):
@@ -15,33 +36,119 @@ class Boundary(NamedTuple):
     end_us: int  # Its last so far.
 
 
+class _Run(NamedTuple):
+    fixating: bool
+    from_us: float
+    to_us: float
+    evidence: float
+
+
 class Detector:
-    def __init__(self) -> None:
-        self._last: tuple[int, float, float] | None = None
-        self._start_us = 0
-        self._announced = False
+    """A causal fixation detector for 30 to 2000 Hz, with nothing to tune.
+
+    Every start is followed by one end with the same `start_us`, and fixations never overlap. `judge` replaces the
+    shipped network, for training and cross-validation.
+    """
+
+    def __init__(self, judge: Judge | None = None) -> None:
+        self._judge = judge or shipped()
+        self._window = Window()
+        self._times_us: list[int] = []  # Of the recent samples that a fixation could begin or end on.
+        self._valid_us = self._previous_us = self._binned_us = self._judged_us = _NEVER_US
+        self._position_deg = self._bin_deg = 0j
+        self._bin_count = 0
+        self._interval_us = 30_000.0
+        self._slack_deg_s = 0.0
+        self._start_us: int | None = None  # Of the open fixation.
+        self._settled_us: float = _NEVER_US  # What has been announced up to here stands.
 
     def update(
         self, t_us: int, x_deg: float | None, y_deg: float | None, head_slack_deg_s: float = 0.0
     ) -> Sequence[Boundary]:
-        found = list(self.flush()) if self._last and t_us - self._last[0] > _MAX_GAP_US else []
-        if x_deg is None or y_deg is None:
+        """Take a sample, with None for a lost position, and return the boundaries that it reveals.
+
+        Times may repeat but not fall. `head_slack_deg_s` is how wrong the head motion that was removed from the
+        position may be: 0 for a remote tracker.
+        """
+        found: Sequence[Boundary] = ()
+        position_deg = None
+        if x_deg is not None and y_deg is not None and abs(x_deg) + abs(y_deg) < _MAX_DEG:
+            position_deg = complex(x_deg, y_deg)
+        if t_us - self._valid_us > _HIDDEN_SACCADE_US and self._times_us and self._is_broken(t_us, position_deg):
+            found = self._end_at_gap()
+        interval_us, self._previous_us = t_us - self._previous_us, t_us
+        if position_deg is None:
+            if self._times_us and self._times_us[-1] == self._valid_us:  # One dropped sample is as good as filled in.
+                self._times_us.append(t_us)
             return found
-        if self._last:
-            elapsed_us = t_us - self._last[0]
-            if elapsed_us < 10_000:
-                return found
-            if math.dist((x_deg, y_deg), self._last[1:]) > 0.3 + (20 + head_slack_deg_s) * elapsed_us / 1e6:
-                found += self.flush()
-        if self._last is None:
-            self._start_us = t_us
-        self._last = t_us, x_deg, y_deg
-        if not self._announced and t_us - self._start_us >= _MIN_DURATION_US:
-            self._announced = True
-            found.append(Boundary("start", self._start_us, t_us))
-        return found
+        self._times_us.append(t_us)
+        self._valid_us, self._position_deg = t_us, position_deg
+        self._bin_deg += position_deg
+        self._bin_count += 1
+        if t_us - self._binned_us < _BIN_US:
+            return found
+        self._window.add(t_us - min(interval_us * (self._bin_count - 1), _BIN_US) / 2, self._bin_deg / self._bin_count)
+        self._binned_us, self._bin_deg, self._bin_count = t_us, 0j, 0
+        if t_us - self._judged_us < _VERDICT_US:
+            return found
+        self._judged_us, self._slack_deg_s = t_us, head_slack_deg_s
+        self._interval_us += 0.1 * (min(interval_us, _MAX_INTERVAL_US) - self._interval_us)
+        del self._times_us[: bisect_left(self._times_us, t_us - MAX_DELAY_US)]
+        return [*found, *self._decide(t_us)]
 
     def flush(self) -> Sequence[Boundary]:
-        found = [Boundary("end", self._start_us, self._last[0])] if self._announced and self._last else []
-        self._last, self._announced = None, False
+        """End the open fixation at its last sample, because the stream has ended or gone silent."""
+        found = [] if self._start_us is None else [Boundary("end", self._start_us, self._valid_us)]
+        self._start_us, self._settled_us = None, self._valid_us + 1
+        self._times_us.clear()
+        self._bin_deg, self._bin_count = 0j, 0
         return found
+
+    def _is_broken(self, t_us: int, position_deg: complex | None) -> bool:
+        gap_us = t_us - self._valid_us
+        if gap_us > max(_MAX_GAP_US, _MAX_GAP_INTERVALS * self._interval_us):
+            return True
+        reach_deg = _HIDDEN_SACCADE_DEG + 3 * self._slack_deg_s * gap_us / 1e6
+        return position_deg is not None and abs(position_deg - self._position_deg) > reach_deg
+
+    def _end_at_gap(self) -> list[Boundary]:
+        """Judge once more, knowing that a gap follows: wild samples just before it are the closing lid."""
+        del self._times_us[bisect_right(self._times_us, self._valid_us) :]
+        return [*self._decide(self._valid_us + 20_000, final=True), *self.flush()]
+
+    def _decide(self, now_us: int, *, final: bool = False) -> list[Boundary]:
+        log_odds = self._judge(self._window, now_us, self._slack_deg_s)
+        threshold = _START_LOG_ODDS if self._start_us is None else 0.0
+        if self._start_us is not None and min(log_odds) > threshold:
+            return []
+        found = []
+        times_us = self._times_us
+        for run in _runs(log_odds, threshold, now_us, self._settled_us):
+            from_us = max(run.from_us, self._settled_us)
+            if self._start_us is None and run.fixating and run.to_us - from_us >= _MIN_FIXATION_US:
+                first, last = bisect_left(times_us, from_us), bisect_right(times_us, run.to_us) - 1
+                if last > first and times_us[last] - times_us[first] >= _MIN_SPAN_US:
+                    self._start_us, self._settled_us = times_us[first], times_us[last]
+                    found.append(Boundary("start", self._start_us, times_us[last]))
+            elif self._start_us is not None and not run.fixating and run.evidence > _END_EVIDENCE:
+                if now_us - from_us < _END_WAIT_US and not final:
+                    break
+                found.append(Boundary("end", self._start_us, times_us[bisect_right(times_us, from_us) - 1]))
+                self._start_us, self._settled_us = None, from_us + 1
+        return found
+
+
+def _runs(log_odds: list[float], threshold: float, now_us: int, settled_us: float) -> Iterator[_Run]:
+    """Cut the verdict where it crosses the threshold, oldest first. Steps that are settled are no evidence."""
+    at_us = now_us - REACH_US
+    from_us, evidence, before = float(at_us), 0.0, log_odds[0] - threshold
+    for value in log_odds:
+        value -= threshold
+        if (value > 0) != (before > 0):
+            crossing_us = at_us - STEP_US * value / (value - before)
+            yield _Run(before > 0, from_us, crossing_us, evidence)
+            from_us, evidence = crossing_us, 0.0
+        if at_us > settled_us:
+            evidence += abs(value)
+        at_us, before = at_us + STEP_US, value
+    yield _Run(before > 0, from_us, now_us, evidence)
