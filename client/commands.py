@@ -9,6 +9,7 @@ from .attention import Region
 
 MAX_REQUEST_BYTES = 96 * 2**20
 MAX_LABEL_LENGTH = 1000
+MAX_SCANPATH_MS = 600_000
 
 Reply = dict[str, Any]
 Name = Annotated[str, Meta(min_length=1, max_length=255)]
@@ -78,6 +79,23 @@ class RecordStart(Command, frozen=True, tag="record_start"):
 
 class RecordStop(Command, frozen=True, tag="record_stop"):
     pass
+
+
+class PointAt(Command, frozen=True, tag="point"):
+    at: tuple[Pixels, Pixels] | None = None  # Screen pixels. None shuts the eye.
+
+
+class Look(msgspec.Struct, frozen=True, array_like=True):
+    at: tuple[Pixels, Pixels] | None
+    ms: Annotated[float, Meta(gt=0, le=MAX_SCANPATH_MS)]
+
+
+class Scanpath(Command, frozen=True):
+    looks: Annotated[tuple[Look, ...], Meta(max_length=10_000)]
+
+    def __post_init__(self) -> None:
+        if sum(look.ms for look in self.looks) > MAX_SCANPATH_MS:
+            raise ValueError(f"a scanpath may last {MAX_SCANPATH_MS:,} ms at most")
 
 
 class Pause(Command, frozen=True):

@@ -114,6 +114,7 @@ class Status(Message, kw_only=True):
     correction_px: Point | None
     recording: str | None
     replay: Playback | None
+    subscribed: tuple[str, ...]  # The topics that someone subscribes to.
     counts: dict[str, int]  # Since the start, named `part.what`.
 
 

@@ -22,7 +22,7 @@ Socket = TypeVar("Socket", bound="zmq.Socket[Any]")
 RegionList = Iterable[Region | Mapping[str, Any]]
 
 RETRY_S = 0.005  # How often `latest` asks again while there is no message.
-_SLOW_COMMANDS_S = {"show": 30.0, "seek": 600.0, "record_stop": 10.0}
+_SLOW_COMMANDS_S = {"show": 30.0, "seek": 600.0, "scanpath": 630.0, "record_stop": 10.0}
 
 
 class Session(ABC, Generic[Result]):

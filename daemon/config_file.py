@@ -30,14 +30,15 @@ def _keys(section: type[Section], prefix: str = "") -> Iterator[tuple[str, Any]]
 KEYS = dict(_keys(Config))
 
 
-def load_config(path: Path | None = None, overrides: Iterable[str] = ()) -> Config:
-    values = {} if path is None else _read(path)
+def load_config(path: Path | None = None, overrides: Iterable[str] = (), *, defaults: Iterable[str] = ()) -> Config:
+    """`overrides` win over the file, and the file over `defaults`."""
+    values = dict(map(_override, defaults)) | ({} if path is None else _read(path))
     values.update(_override(text) for text in overrides)
     tree: dict[str, Any] = {}
     for key, value in values.items():
         section, _, name = key.rpartition(".")
         (tree.setdefault(section, {}) if section else tree)[name] = value
-    config = msgspec.convert(tree, Config)
+    config = msgspec.convert(tree, Config, dec_hook=_path)
     _check(config)
     return config
 

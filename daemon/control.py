@@ -12,6 +12,7 @@ from ..client.commands import COMMANDS, MAX_REQUEST_BYTES, Command, Reply
 from ..client.errors import GazedError, RequestError
 from ..client.messages import Gaze, ScenePose, check_topic
 from ..client.wire import PROTOCOL_VERSION
+from ..drivers.pointer import Pointer
 from ..drivers.stimuli import StimulusData
 from ..models import inputs
 from ..models.images import open_image
@@ -78,6 +79,7 @@ class Control:
             commands.Correct: self._correct,
             commands.RecordStart: self._record_start,
             commands.RecordStop: self._record_stop,
+            **dict.fromkeys((commands.PointAt, commands.Scanpath), self._point),
             **dict.fromkeys((commands.Pause, commands.Resume, commands.Seek, commands.SetSpeed), self._steer),
         }
 
@@ -215,6 +217,16 @@ class Control:
         path = await self._recorder.end()
         self._monitor.publish_change()
         return {"applied": True, "path": str(path)}
+
+    async def _point(self, command: commands.PointAt | commands.Scanpath) -> Reply:
+        pointer = self._feed.tracker
+        if not isinstance(pointer, Pointer):
+            raise RequestError("not_available", 'gaze can be steered only with tracker.driver = "pointer"')
+        if isinstance(command, commands.Scanpath):
+            await pointer.follow(command.looks)
+        else:
+            pointer.at = command.at
+        return {"t_us": self._station.now_us()}
 
     async def _steer(self, command: commands.Pause | commands.Resume | commands.Seek | commands.SetSpeed) -> Reply:
         if not isinstance(self._feed, Player):

@@ -57,7 +57,9 @@ class Deck(Feed):
     def warnings(self) -> list[str]:
         notes = self.tape.warnings()
         if self._unknown_ids:
-            names = ", ".join(map(repr, self._unknown_ids)) + (" and more" * (len(self._unknown_ids) > _MAX_UNKNOWN_IDS))
+            names = ", ".join(map(repr, self._unknown_ids)) + (
+                " and more" * (len(self._unknown_ids) > _MAX_UNKNOWN_IDS)
+            )
             notes.append(f"no picture was found for {names}; give their folder with --stimuli")
         return notes
 
@@ -66,7 +68,9 @@ class Deck(Feed):
         if folder and self.station.vision:
             await folder.load_all()
         if self._named:
-            await self._show(inputs.Show(self._t_us, self._t_us, _named_id(self.source, folder.files if folder else {})))
+            await self._show(
+                inputs.Show(self._t_us, self._t_us, _named_id(self.source, folder.files if folder else {}))
+            )
             self._announced_by_file = False
 
     @property
@@ -128,15 +132,15 @@ class Deck(Feed):
         self._batch.clear()
         if self._announced_by_file or self.tape.is_recording:
             self.station.hide(self._t_us)
-        self._restart(self.tape.start_us)
+        self._restart(self.tape.start_us, renumber=True)
 
-    def _restart(self, t_us: int) -> None:
+    def _restart(self, t_us: int, *, renumber: bool = False) -> None:
         def set_clock() -> None:
             self._t_us = t_us
 
         if self.station.vision:
             self.station.vision.reset()
-        self.station.restart(set_clock, new_epoch=True)
+        self.station.restart(set_clock, new_epoch=True, renumber=renumber)
 
     def _read(self) -> None:
         if self._steps is None:

@@ -2,6 +2,7 @@
 
 import time
 
+from ..client.envelope import Point
 from ..client.messages import Playback
 from ..drivers.clock import now_us
 from ..drivers.part import Part, Tracker
@@ -33,6 +34,9 @@ class Feed(Part):
         """Return the files of the picture that a `stimulus` message names. It may read the disk."""
         entry = self.station.library.get(id)
         return entry.read() if entry and entry.digest == digest else None
+
+    def attend(self, screen_point: Point | None) -> None:
+        """A target is shown here, or no longer. Only a simulated viewer needs to be told."""
 
     def utc_offset_us(self) -> int | None:
         return time.time_ns() // 1000 - now_us()

@@ -20,7 +20,7 @@ class Output(Part):
         """Called on the gaze path for every message: it must not wait or raise, and should do little."""
 
     def wants(self, topic: str) -> bool:
-        """Whether anyone subscribes to this map. One that no output wants is not computed."""
+        """Whether anyone subscribes to this topic. A map that no output wants is not computed."""
         return False
 
     def set_lossless(self, lossless: bool) -> None:
@@ -65,9 +65,12 @@ class Hub:
         self._seq.clear()
         self._drawn.clear()
 
+    def is_wanted(self, topic: str) -> bool:
+        return any(output.wants(topic) for output in self.outputs)
+
     def refresh_maps(self) -> None:
         for topic in MAPS:
-            if not self.muted and any(output.wants(topic) for output in self.outputs):
+            if not self.muted and self.is_wanted(topic):
                 self._refresh(topic)
 
     def current(self, topic: str) -> Message | None:
@@ -89,7 +92,7 @@ class Hub:
             return False
         if self._drawn.get(topic) is not array:
             self._drawn[topic] = array
-            grid = Grid.pack(array)
-            kind, id = MAPS[topic], showing.picture.id
-            self.publish(kind(t_us=self.now_us(), stimulus=id, showing=showing.number, shape=grid.shape, pixels=grid.cells))
+            grid, id, t_us = Grid.pack(array), showing.picture.id, self.now_us()
+            kind = MAPS[topic]
+            self.publish(kind(t_us=t_us, stimulus=id, showing=showing.number, shape=grid.shape, pixels=grid.cells))
         return True

@@ -1,10 +1,19 @@
 """Starts, runs and stops a list of parts."""
 
 import asyncio
+import signal
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from ..drivers.part import Part
+
+
+def signalled() -> asyncio.Event:
+    """Return an event that Ctrl-C and SIGTERM set from now on."""
+    event = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, event.set)
+    return event
 
 
 @asynccontextmanager

@@ -10,6 +10,7 @@ from ..client.messages import Problem
 from ..drivers.camera import Camera
 from ..drivers.clock import now_us
 from ..drivers.part import Part, Tracker
+from ..drivers.pointer import Pointer
 from ..drivers.smi.tracker import SmiTracker
 from ..models.inputs import Sample, Tick
 from .config import Config
@@ -26,9 +27,10 @@ class Live(Feed):
 
     def __init__(self, config: Config, *, frames: bool = False) -> None:
         """With `frames`, the caller offers frames to `station.vision` itself."""
-        source, space = config.camera.source, config.tracker.space
+        source = config.camera.source
+        space = "screen" if config.tracker.driver == "pointer" else config.tracker.space
         if source is not None and space == "screen":
-            raise GazedError('camera.source is for a head-mounted tracker, but tracker.space is "screen"')
+            raise GazedError("camera.source is for a head-mounted tracker, but this one gives screen pixels")
         super().__init__()
         frames = space == "scene" and (frames or source is not None)
         self.station = Station(config, Geometry(config, space), now_us, live=True, frames=frames)
@@ -36,8 +38,7 @@ class Live(Feed):
         self.devices: list[Part] = []
         self._latencies_us: deque[int] = deque(maxlen=50)
         self._sampled = False
-        tracker = config.tracker
-        self.tracker = SmiTracker(self._on_sample, address=tracker.address, listen=tracker.listen, baud=tracker.baud)
+        self.tracker = self._make_tracker(config)
         self.simulated = self.tracker.simulated
         if vision := self.station.vision:
             vision.on_seen = self.station.see
@@ -66,6 +67,12 @@ class Live(Feed):
 
     def latency_us(self) -> int | None:
         return statistics.median_low(self._latencies_us) if self._latencies_us else None
+
+    def _make_tracker(self, config: Config) -> Tracker:
+        tracker = config.tracker
+        if tracker.driver == "pointer":
+            return Pointer(self._on_sample)
+        return SmiTracker(self._on_sample, address=tracker.address, listen=tracker.listen, baud=tracker.baud)
 
     def _on_sample(self, sample: Sample) -> None:
         self.station.feed(sample)

@@ -5,7 +5,7 @@ import logging
 import time
 from collections import Counter, deque
 
-from ..client.messages import Problem, Status
+from ..client.messages import TOPICS, Problem, Status
 from ..drivers.part import Part
 from .feed import Feed
 from .recorder import Recorder
@@ -75,6 +75,7 @@ class Monitor(Part):
             correction_px=station.pipeline.offset_px,
             recording=str(self._recorder.path) if self._recorder.path else None,
             replay=feed.playback(),
+            subscribed=tuple(filter(station.hub.is_wanted, TOPICS)),
             counts={f"pipeline.{what}": count for what, count in station.counts.items()} | counts,
         )
 

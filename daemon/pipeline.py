@@ -105,7 +105,7 @@ class Pipeline:
             message.stimulus = pose.stimulus
             message.corners = track.corners(pose)
             message.px_per_degree = track.px_per_degree(pose)
-            if self.showing and self.showing.picture.id == pose.stimulus:
+            if message.px_per_degree and self.showing and self.showing.picture.id == pose.stimulus:
                 self.showing.px_per_degree = message.px_per_degree
         if pose.t_us >= self._start_us:  # An earlier one was published before this pipeline began.
             yield message

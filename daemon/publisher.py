@@ -24,7 +24,14 @@ class Publisher(Output):
     """A subscriber that falls `backlog` messages behind, beyond its own buffers, loses the newest."""
 
     def __init__(
-        self, name: str, address: str, topics: Collection[str], backlog: int, sockets: Sockets, control: Control, hub: Hub
+        self,
+        name: str,
+        address: str,
+        topics: Collection[str],
+        backlog: int,
+        sockets: Sockets,
+        control: Control,
+        hub: Hub,
     ) -> None:
         super().__init__()
         self.name = name

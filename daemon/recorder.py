@@ -190,10 +190,10 @@ class Recorder(Output):
     def _add_input(self, input: inputs.Input) -> None:
         take = self._take
         assert take
-        if type(input) is inputs.Picture and input.digest not in take.digests:
-            if entry := self._station.library.get(input.id):
-                take.digests.add(input.digest)
-                take.backlog.append(entry)
+        entry = self._station.library.get(input.id) if type(input) is inputs.Picture else None
+        if entry and entry.digest not in take.digests:
+            take.digests.add(entry.digest)
+            take.backlog.append(entry)
         take.backlog.append(input)
         if len(take.backlog) > MAX_BACKLOG and self._writing_since_us:
             self._fail(take, "the disk could not keep up")

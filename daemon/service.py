@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import signal
 import sys
 from collections.abc import Callable
 
@@ -13,7 +12,7 @@ from ..drivers.part import Part
 from .control import Control
 from .feed import Feed
 from .hub import Output
-from .lifecycle import running
+from .lifecycle import running, signalled
 from .monitor import Monitor
 from .notify import Notifier
 from .publisher import Publisher
@@ -31,27 +30,28 @@ class Service:
         recorder = Recorder(feed)
         self.monitor = Monitor(feed, recorder, self.parts)
         self.control = Control(feed, recorder, self.monitor)
-        self._outputs: list[Output] = [
+        # Ports come first, so that a second daemon is refused before it has touched a tracker or a file.
+        self.add(
+            self.sockets,
+            Responder(config.zmq.control, self.sockets, self.control),
             Publisher("events", config.zmq.events, EVENTS, 2000, self.sockets, self.control, station.hub),
             Publisher("maps", config.zmq.maps, MAPS, 64, self.sockets, self.control, station.hub),
-        ]
-        # Ports come first, so that a second daemon is refused before it has touched a tracker or a file.
-        responder = Responder(config.zmq.control, self.sockets, self.control)
-        self.parts += [self.sockets, responder, *self._outputs, *station.parts, *feed.parts, recorder]
-        station.hub.outputs += [*self._outputs, recorder]
+        )
+        self.add(*station.parts, *feed.parts, recorder)
+
+    def add(self, *parts: Part) -> None:
+        self.parts += parts
+        self.feed.station.hub.outputs += [part for part in parts if isinstance(part, Output)]
 
     async def serve(self, on_ready: Callable[[], None] = lambda: None) -> None:
         # Workers must hand the interpreter back to the gaze path quickly, and leave it a core.
         sys.setswitchinterval(0.0005)
         cv2.setNumThreads(1)
-        loop, hub = asyncio.get_running_loop(), self.feed.station.hub
-        signalled = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, signalled.set)
+        hub, stop = self.feed.station.hub, signalled()
         async with running([*self.parts, self.monitor, Notifier()], main=self.feed):
             gc.freeze()  # Or each full collection would walk every module, and hold gaze up meanwhile.
             on_ready()
-            work, signal_wait = asyncio.create_task(self._work()), asyncio.create_task(signalled.wait())
+            work, signal_wait = asyncio.create_task(self._work()), asyncio.create_task(stop.wait())
             try:
                 await asyncio.wait((work, signal_wait), return_when=asyncio.FIRST_COMPLETED)
                 if work.done():

@@ -76,7 +76,9 @@ class Station:
         if maps_may_differ:
             self.hub.refresh_maps()
 
-    def restart(self, between: Callable[[], object] = lambda: None, *, new_epoch: bool = False) -> None:
+    def restart(
+        self, between: Callable[[], object] = lambda: None, *, new_epoch: bool = False, renumber: bool = False
+    ) -> None:
         """End the showing, and give a new pipeline the present state as fresh inputs.
 
         `between` runs when the old pipeline has had its last word, and may set the clock if `new_epoch` is true.
@@ -93,7 +95,7 @@ class Station:
         t_us = self.now_us()
         if new_epoch:
             self.hub.new_epoch()
-        self.feed(inputs.Start(t_us, t_us) if new_epoch else old.successor(t_us))
+        self.feed(inputs.Start(t_us, t_us) if renumber else old.successor(t_us))
         self.feed(replace(self.setup, t_us=t_us, arrival_us=t_us))
         if old.offset_px:
             self.feed(inputs.Correct(t_us, t_us, old.offset_px))

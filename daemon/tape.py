@@ -78,7 +78,9 @@ class FileTape(Tape):
             self.has_frames = True
             if source.area_px and source.area_px != self.geometry.frame_px:
                 sizes = ("{} x {}".format(*size) for size in (source.area_px, self.geometry.frame_px))
-                self._notes.append("the file's area is {} and the video {}; gaze is read as video pixels".format(*sizes))
+                self._notes.append(
+                    "the file's area is {} and the video {}; gaze is read as video pixels".format(*sizes)
+                )
         elif self.geometry.space == "scene":
             self.geometry.frame_px = source.area_px or self.geometry.frame_px
         else:

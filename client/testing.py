@@ -1,0 +1,171 @@
+"""A private daemon for the tests of an adaptive UI. docs/testing.md shows its use."""
+
+import json
+import os
+import select
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
+
+from .blocking import Client
+from .envelope import Point
+from .errors import GazedError, TimedOut
+from .messages import Stimulus, check_topic
+
+Value = TypeVar("Value")
+Target = str | Point | None  # A region's name, a point on the screen, or a shut eye.
+
+_FREE_PORTS = {f"zmq.{name}": "tcp://127.0.0.1:0" for name in ("control", "events", "maps")} | {
+    "web.listen": "127.0.0.1:0",
+    "tracker.listen": "127.0.0.1:0",
+}
+
+
+def wait_until(condition: Callable[[], Value | None], timeout_s: float = 10.0, what: str = "the condition") -> Value:
+    """Return the condition's value as soon as it is true."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline_s:
+            raise TimedOut(f"waited {timeout_s:g} s for {what}")
+        time.sleep(0.01)
+    return value
+
+
+class Daemon:
+    """A `gazed` command that serves on free ports, and keeps its recordings and caches in a temporary folder."""
+
+    def __init__(
+        self,
+        *arguments: str | Path,
+        settings: Mapping[str, Any] | None = None,
+        environment: Mapping[str, str] | None = None,
+        timeout_s: float = 30.0,
+    ) -> None:
+        self.timeout_s = timeout_s
+        self._folder = tempfile.TemporaryDirectory(prefix="gazed-")
+        self.folder = Path(self._folder.name)
+        command = [*_executable(), *map(str, arguments), "--print-addresses"]
+        for key, value in {**_FREE_PORTS, "recording.folder": self.folder, **(settings or {})}.items():
+            command += ["--set", f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"]
+        variables = {**os.environ, "CACHE_DIRECTORY": str(self.folder), **(environment or {})}
+        with (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, env=variables)
+        assert self.process.stdout
+        with self.process.stdout as out:
+            line = out.readline() if select.select([out], [], [], timeout_s)[0] else b""
+        if not line:
+            self._end()
+            log_text = self.log
+            self._folder.cleanup()
+            raise GazedError(f"gazed did not start: {log_text}")
+        self.hello: dict[str, Any] = json.loads(line)
+        self.address: str = self.hello["control"]
+        self.client = Client(self.address, timeout_s=timeout_s)
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text(errors="replace")
+
+    def wait_for_subscribers(self, *topics: str) -> None:
+        """For a UI on another thread, process or page. `Client.subscribe` has already waited when it returns."""
+        wanted = set(map(check_topic, topics))
+        what = f"a subscriber to each of {', '.join(topics)}"
+        wait_until(lambda: wanted <= set(self.client.status()["subscribed"]), self.timeout_s, what)
+
+    def play(self, timeout_s: float = 600.0) -> None:
+        """Play the source, and return once all of it has been published."""
+
+        def ended() -> bool:
+            if self.process.poll() is not None:
+                raise GazedError(f"gazed stopped: {self.log}")
+            return bool(self.client.status()["replay"]["state"] == "ended")
+
+        self.client.resume()
+        wait_until(ended, timeout_s, "the end of the replay")
+
+    def look_at(self, target: Target, ms: float) -> None:
+        """Look at a region of the shown picture, or a point on the screen, for this long. Then the eye shuts."""
+        self.follow([(target, ms)])
+
+    def follow(self, scanpath: Iterable[tuple[Target, float]]) -> None:
+        """Look at each target for its milliseconds, in real time."""
+        looks = [(self._centre(target) if isinstance(target, str) else target, ms) for target, ms in scanpath]
+        self.client.request("scanpath", looks=looks)
+
+    def close(self) -> None:
+        self.client.close()
+        self._end()
+        self._folder.cleanup()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _end(self) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(10)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def _centre(self, name: str) -> Point:
+        def current() -> Stimulus | None:
+            message = self.client.latest(Stimulus.topic, 0)
+            return message if isinstance(message, Stimulus) and message.stimulus else None
+
+        shown = wait_until(current, self.timeout_s, "the UI to show a picture")
+        assert shown.rect and shown.size_px
+        region = next((region for region in shown.regions if region.name == name), None)
+        if region is None:
+            names = ", ".join(region.name for region in shown.regions) or "none"
+            raise GazedError(f"{shown.stimulus!r} has no region {name!r}; it has {names}")
+        if region.rect:
+            x, y = region.rect[0] + region.rect[2] / 2, region.rect[1] + region.rect[3] / 2
+        else:
+            x, y = _inside(region.polygon or ())
+        left, top, width, height = shown.rect
+        return left + x * width / shown.size_px[0], top + y * height / shown.size_px[1]
+
+
+def private_daemon(
+    source: Path | str | None = None,
+    *,
+    speed: float | Literal["max"] = "max",
+    video: Path | str | None = None,
+    stimuli: Path | str | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Daemon:
+    """With a source, it holds until `play`. Without, its gaze goes where `look_at` and `follow` say."""
+    if source is None:
+        defaults = {"tracker.driver": "pointer", "stimuli.folder": stimuli or ""}
+        return Daemon("run", settings={**defaults, **(settings or {})})
+    files = [f"--{name}={path}" for name, path in (("video", video), ("stimuli", stimuli)) if path]
+    return Daemon(
+        "replay", Path(source).absolute(), f"--speed={speed}", "--paused", "--stay", *files, settings=settings
+    )
+
+
+def _executable() -> list[str]:
+    if find_spec("gazed.cli"):
+        return [sys.executable, "-m", "gazed.cli"]
+    if command := shutil.which("gazed"):  # With gazed-client alone, the daemon has an environment of its own.
+        return [command]
+    raise GazedError("a private daemon needs the `gazed` command on PATH")
+
+
+def _inside(polygon: tuple[Point, ...]) -> Point:
+    """The middle of the widest stretch across the polygon at half its height. Its centroid could lie outside."""
+    y = (min(y for _, y in polygon) + max(y for _, y in polygon)) / 2
+    edges = zip(polygon, polygon[1:] + polygon[:1], strict=True)
+    xs = sorted(x0 + (y - y0) / (y1 - y0) * (x1 - x0) for (x0, y0), (x1, y1) in edges if (y0 > y) != (y1 > y))
+    left, right = max(zip(xs[::2], xs[1::2], strict=True), key=lambda stretch: stretch[1] - stretch[0])
+    return (left + right) / 2, y

@@ -1,0 +1,65 @@
+"""What the tests of the daemon and its commands share."""
+
+import csv
+import json
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+
+from gazed.client.testing import wait_until
+
+GAZED = (sys.executable, "-m", "gazed.cli")
+
+
+def gazed(*arguments, **options):
+    """Run a command to its end."""
+    return subprocess.run([*GAZED, *map(str, arguments)], capture_output=True, text=True, timeout=100, **options)
+
+
+@contextmanager
+def simulator(*arguments):
+    """Run `gazed simulate`, on a free port unless told otherwise. Yields its `tracker` and `camera` addresses."""
+    command = [
+        *GAZED,
+        "simulate",
+        "--listen=127.0.0.1:0",
+        "--send-to=sender",
+        "--print-addresses",
+        *map(str, arguments),
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())
+        finally:
+            process.terminate()
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(socket.AF_INET, kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def png(seed=0, size_px=(320, 256)):
+    """The file of a picture of coloured blocks."""
+    blocks = np.random.default_rng(seed).integers(0, 256, (16, 20, 3), np.uint8)
+    return cv2.imencode(".png", cv2.resize(blocks, size_px, interpolation=cv2.INTER_NEAREST))[1].tobytes()
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def first(subscription, condition=lambda _: True, timeout_s=20):
+    """The next message that meets the condition."""
+    return wait_until(lambda: next(filter(condition, subscription.pending()), None), timeout_s, "a message")
+
+
+def problems(daemon):
+    """What `status` says is wrong, as one text."""
+    return "; ".join(f"{problem['part']}: {problem['message']}" for problem in daemon.client.status()["problems"])
