@@ -4,7 +4,7 @@ import csv
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,17 +13,24 @@ from numpy.typing import NDArray
 from PIL import ExifTags
 
 from ..client.errors import GazedError
+from ..models.cells import Shape
 from ..models.depth import DEPTH_SUFFIXES, Depth, decode_depth
 from ..models.geometry import Size, is_inside
+from ..models.grid import Map
 from ..models.images import Image, decode_image, open_image
+from ..models.metrics import fixation_counts, fixation_density
+from ..models.scanpath import FOVEA_DEG
 
 Points = NDArray[np.float64]  # (n, 2) image pixels
+
+ASSUMED_SPAN_DEG = 100 / 3  # Of an image's longer side, where the scale is not given. OSIE's, and typical of the field.
 
 
 @dataclass(frozen=True, eq=False)
 class Scanpath:
     viewer: str
     points_xy: Points  # On the image, oldest first.
+    px_per_degree: float  # Of the image's pixels, as it was shown.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +40,8 @@ class Example:
     name: str
     read_image: Callable[[], bytes]
     size_px: Size
-    px_per_degree: float  # Of the image's pixels, as it was shown.
     scanpaths: tuple[Scanpath, ...]
-    read_depth: Callable[[], Depth] | None = field(default=None)
+    read_depth: Callable[[], Depth] | None = None
 
     def image(self) -> Image:
         try:
@@ -52,8 +58,21 @@ class Example:
     def points_xy(self) -> Points:
         return np.concatenate([np.empty((0, 2)), *(path.points_xy for path in self.scanpaths)])
 
+    @cached_property
+    def px_per_degree(self) -> float:
+        return float(np.mean([path.px_per_degree for path in self.scanpaths]))
 
-def load_folder(folder: Path, split: str | None, px_per_degree: float) -> list[Example]:
+    def density(self, shape: Shape, sigma_deg: float = FOVEA_DEG) -> Map:
+        """Return the human saliency map."""
+        counts = fixation_counts(self.points_xy, self.size_px, shape)
+        return fixation_density(counts, self.size_px, sigma_deg * self.px_per_degree)
+
+    def first(self, count: int | None) -> "Example":
+        """Keep only each scanpath's first fixations."""
+        return replace(self, scanpaths=tuple(replace(p, points_xy=p.points_xy[:count]) for p in self.scanpaths))
+
+
+def load_folder(folder: Path, split: str | None, px_per_degree: float | None = None) -> list[Example]:
     """Read `fixations.csv` and `images/`, with `depth/` and `index.csv` if they are there.
 
     Rows of other splits are left out, unless `split` is None or the table has no such column.
@@ -72,28 +91,31 @@ def load_folder(folder: Path, split: str | None, px_per_degree: float) -> list[E
     examples = []
     for name, viewers in viewings.items():
         size = _displayed_size(folder / "images" / name)
-        paths = (
-            Scanpath(viewer, np.array([p[1:] for p in sorted(rows, key=lambda p: p[0]) if is_inside(*p[1:], size)]))
+        scale = px_per_degree or max(size) / ASSUMED_SPAN_DEG
+        scanpaths = tuple(
+            Scanpath(viewer, np.array(points), scale)
             for viewer, rows in viewers.items()
+            if (points := [(x, y) for _, x, y in sorted(rows, key=lambda row: row[0]) if is_inside(x, y, size)])
         )
-        if scanpaths := tuple(path for path in paths if path.points_xy.size):
-            examples.append(_example(folder, name, size, px_per_degree, scanpaths, index))
+        if scanpaths:
+            examples.append(_example(folder, name, size, scanpaths, index))
     if not examples:
         where = "" if split is None else f" in the split {split!r}; choose another with --split"
         raise GazedError(f"{table} has no fixations on its images{where}")
     return examples
 
 
-def load_range_images(folder: Path, split: str, px_per_degree: float) -> list[Example]:
+def load_range_images(folder: Path, split: str) -> list[Example]:
     """Read the pictures that `index.csv` lists, which have depth and no fixations."""
     index = _read_index(folder)
     names = [row["image"] for _, row in _rows(folder / "index.csv", ("image", "split")) if row["split"] == split]
-    return [_example(folder, n, _displayed_size(folder / "images" / n), px_per_degree, (), index) for n in names]
+    return [_example(folder, n, _displayed_size(folder / "images" / n), (), index) for n in names]
 
 
-def find_depth(folder: Path, image_name: str) -> Path | None:
-    """Return the depth file in `folder` that has the image's stem."""
-    candidates = (folder / Path(image_name).with_suffix(suffix) for suffix in DEPTH_SUFFIXES)
+def find_depth(folder: Path, image_name: str, infixes: tuple[str, ...] = (".depth", "")) -> Path | None:
+    """Return the depth file in `folder` that has the image's stem: `room.depth.png` or `room.png` for `room.jpg`."""
+    suffixes = (infix + suffix for infix in infixes for suffix in DEPTH_SUFFIXES)
+    candidates = (folder / Path(image_name).with_suffix(suffix) for suffix in suffixes)
     return next((path for path in candidates if path.is_file()), None)
 
 
@@ -115,13 +137,11 @@ def _read_index(folder: Path) -> _Index:
     }
 
 
-def _example(
-    folder: Path, name: str, size: Size, px_per_degree: float, scanpaths: tuple[Scanpath, ...], index: _Index
-) -> Example:
+def _example(folder: Path, name: str, size: Size, scanpaths: tuple[Scanpath, ...], index: _Index) -> Example:
     depth_name, focal_px = index.get(name, (None, None))
     depth = folder / "depth" / depth_name if depth_name else find_depth(folder / "depth", name)
     reader = None if depth is None else lambda: read_depth(depth, focal_px)
-    return Example(name, (folder / "images" / name).read_bytes, size, px_per_degree, scanpaths, reader)
+    return Example(name, (folder / "images" / name).read_bytes, size, scanpaths, reader)
 
 
 def _displayed_size(path: Path) -> Size:

@@ -55,3 +55,7 @@ def decode_image(data: bytes) -> Image:
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     except (OSError, ValueError, SyntaxError) as error:
         raise GazedError(f"the image file is damaged: {error}") from None
+
+
+def encode_png(rgb: Image) -> bytes:
+    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()

@@ -44,15 +44,16 @@ class Scorer:
         self._values = saliency.astype(np.float64).ravel()
         self._mean = float(self._values.mean())
         self._range = float(np.ptp(self._values))
+        self._has_ratios = self._mean > 0 and self._values.min() >= 0
 
     def nss(self, cells: Counts) -> float | None:
         """Normalised scanpath saliency: the mean z-score at fixations. 0 for a flat map."""
         return _mean_at(self._z_scores, cells)
 
     def score_s(self, cells: Counts) -> float | None:
-        """The cue-combination paper's equation 6. None unless the map's mean is positive."""
+        """The cue-combination paper's equation 6. None for a signed map, whose mean may be as near 0 as it likes."""
         at_fixations = _mean_at(self._values, cells)
-        return None if at_fixations is None or self._mean <= 0 else at_fixations / self._mean - 1
+        return None if at_fixations is None or not self._has_ratios else at_fixations / self._mean - 1
 
     def auc_judd(self, cells: Counts) -> float | None:
         """The area under the ROC curve with a threshold at each fixated value, against the cells not fixated."""

@@ -57,7 +57,10 @@ def fit_readout(
 
     def gradients(change: list[Matrix], batch: NDArray[np.intp]) -> list[Matrix]:
         current = weights(change)
-        parts = [bank.gradient(features[i], targets[i].sum() * softmax(bank.logits(features[i], *current)) - targets[i]) for i in batch]
+        parts = [
+            bank.gradient(features[i], targets[i].sum() * softmax(bank.logits(features[i], *current)) - targets[i])
+            for i in batch
+        ]
         linear, *products = (np.mean(part, axis=0) for part in zip(*parts, strict=True) if part[0] is not None)
         centring = np.outer(linear[0], mean) if products else 0
         return [

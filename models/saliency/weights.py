@@ -1,6 +1,7 @@
 """Model files: versioned JSON that holds numbers and nothing executable."""
 
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -102,6 +103,18 @@ def read_weights(path: Path) -> Weights:
 
 def write_weights(weights: Weights, path: Path) -> None:
     path.write_bytes(msgspec.json.encode(weights) + b"\n")
+
+
+def with_settings(weights: Weights, settings: Mapping[str, object]) -> Weights:
+    """Return the model with other parameters, such as `gamma` or `gap_m`. It must then be trained."""
+    readout = weights.readout
+    if foreign := [name for name in settings if name not in readout.__struct_fields__]:
+        raise GazedError(f"this model has no parameter {foreign[0]}")
+    try:
+        changed = msgspec.convert({**msgspec.to_builtins(readout), **settings}, type(readout))
+    except msgspec.ValidationError as error:
+        raise GazedError(f"a parameter is out of range: {error}") from None
+    return msgspec.structs.replace(weights, readout=changed)
 
 
 def check_count(values: tuple[float, ...], expected: int, what: str) -> None:

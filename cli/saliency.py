@@ -1,0 +1,89 @@
+"""`gazed saliency`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from .model_options import MODEL_HELP, content_option
+from .options import FILE, SOURCE
+from .progress import progress
+
+if TYPE_CHECKING:
+    from ..models.inputs import Content
+
+
+@click.command()
+@click.argument("images", nargs=-1, required=True, type=FILE, metavar="IMAGE...")
+@click.option("-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder.")
+@click.option("--model", "model_name", default="fast", show_default=True, help=MODEL_HELP)
+@content_option
+@click.option("--depth", type=SOURCE, help="A depth file, or a folder of them named as the images are.")
+@click.option("--focal-px", type=float, help="The depth camera's focal length, in the depth map's pixels.")
+@click.option("--binary", is_flag=True, help="Write the most salient 40% of each map as 1, and the rest as 0.")
+def saliency(
+    images: tuple[Path, ...],
+    output: Path,
+    model_name: str,
+    content: "Content",
+    depth: Path | None,
+    focal_px: float | None,
+    binary: bool,
+) -> None:
+    """Write each image's saliency map as <stem>.npy, and drawn over the image as <stem>.png.
+
+    Without --depth, a depth model reads <stem>.depth.png, .npy or .mat beside the image.
+    """
+    import numpy as np
+
+    from ..analysis.dataset import read_depth
+    from ..analysis.overlay import overlay
+    from ..client.errors import GazedError
+    from ..models import load_model
+    from ..models.images import decode_image, encode_png
+    from ..models.saliency.model import most_salient
+
+    model = load_model(model_name, content)
+    if depth and depth.is_file() and len(images) > 1:
+        raise click.UsageError("one depth file fits one image; for several, give --depth a folder")
+    depths = {image: _depth_file(image, depth) if model.needs_depth else None for image in images}
+    _check_targets(list(depths), [*images, *filter(None, [*depths.values(), depth])], output)
+    output.mkdir(parents=True, exist_ok=True)
+    failures = []
+    with progress("Saliency") as report:
+        for done, (image, depth_file) in enumerate(depths.items(), start=1):
+            try:
+                rgb = decode_image(image.read_bytes())
+                attention = model.saliency(rgb, read_depth(depth_file, focal_px) if depth_file else None)
+            except (GazedError, OSError) as error:
+                failures.append(f"{image}: {error}")
+                continue
+            if binary:
+                attention = most_salient(attention).astype(np.float32)
+            np.save(output / f"{image.stem}.npy", attention)
+            (output / f"{image.stem}.png").write_bytes(encode_png(overlay(rgb, attention)))
+            report(done / len(depths))
+    click.echo(f"Wrote the maps of {len(depths) - len(failures)} of {len(depths)} images to {output}")
+    if failures:
+        raise click.ClickException("\n".join(failures))
+
+
+def _depth_file(image: Path, given: Path | None) -> Path | None:
+    from ..analysis.dataset import find_depth
+
+    if given is None:
+        return find_depth(image.parent, image.name, (".depth",))
+    return given if given.is_file() else find_depth(given, image.name)
+
+
+def _check_targets(images: list[Path], inputs: list[Path], output: Path) -> None:
+    """Only an earlier run's pair of map and overlay may be replaced."""
+    if clashes := [stem for stem, count in Counter(image.stem.casefold() for image in images).items() if count > 1]:
+        raise click.UsageError(f"several images are named {clashes[0]!r}, so their maps would overwrite each other")
+    protected = {path.resolve() for path in inputs}
+    for image in images:
+        existing = [path for suffix in (".npy", ".png") if (path := output / f"{image.stem}{suffix}").exists()]
+        for path in existing:
+            if len(existing) == 1 or path.resolve() in protected:
+                raise click.UsageError(f"{path} would be overwritten; choose another folder with -o")
