@@ -73,6 +73,7 @@ class Pipeline:
             case inputs.Tick():
                 if input.t_us - self._sample_us > _SILENCE_US:
                     yield from self._fixating.flush(self._now_us)
+                    yield from self.showing.tick(self._now_us) if self.showing else ()
                 yield from self._change(self.display.expire(input.t_us))
             case inputs.Stop():
                 yield from self._fixating.flush(self._now_us)

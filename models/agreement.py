@@ -35,7 +35,7 @@ class Agreement:
 
     def fields(self, scanpath: Scanpath) -> dict[str, Any]:
         """Return this part of a Stats message."""
-        if not scanpath.fixations:
+        if not scanpath.latest:
             return {"model": self._model, "saliency_seen": 0.0}
         counts = self._counts[self.map.shape]
         return {
@@ -45,7 +45,7 @@ class Agreement:
             "kl": self._scorer.histogram_kl(counts),
             "score_s": self._raw_scorer.score_s(self._counts[self._raw_shape]),
             "saliency_seen": min(1.0, float(np.vdot(self.map, scanpath.seen(self.map.shape)))),
-            "depth_m": self._depth_at(scanpath.fixations[-1]),
+            "depth_m": self._depth_at(scanpath.latest[-1]),
             "depth_mean_m": self._depths_m.mean,
             "near_depth_edge": self._near_edge.mean,
         }

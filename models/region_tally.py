@@ -9,7 +9,7 @@ from .geometry import Size
 from .grid import Map
 from .ledger import REWIND_US
 from .regions import RegionIndex, RegionScales, members
-from .scanpath import Fixation
+from .scanpath import KEPT_FIXATIONS, Fixation
 from .visits import Phase, Visit, Visits
 
 
@@ -41,7 +41,7 @@ class RegionTally:
         self._fixations = 0
         # What may yet have to be taken back, when a change of picture is noticed late.
         self._recent_visits: deque[tuple[int, int, _Tally]] = deque()
-        self._recent_hits: deque[list[_Tally]] = deque(maxlen=64)
+        self._recent_hits: deque[list[_Tally]] = deque(maxlen=KEPT_FIXATIONS)
 
     def set(self, regions: Sequence[Region]) -> None:
         numbers = {region.name: i for i, region in enumerate(regions)}

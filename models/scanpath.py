@@ -5,6 +5,7 @@ to the next picture is taken back by counting it with a weight of -1.
 """
 
 import math
+from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,7 @@ from .grid import Map
 
 FOVEA_DEG = 1.0  # The radius around a fixation that counts as looked at.
 MAX_SACCADE_US = 150_000  # A longer pause between fixations held a blink or a look elsewhere.
+KEPT_FIXATIONS = 1024  # To be taken back, or scored against a saliency map that comes late.
 _GRID_CELLS = 128  # Along the picture's longer side.
 
 
@@ -74,18 +76,25 @@ class Scanpath:
         self._size_px = size_px
         scale = _GRID_CELLS / max(size_px)
         shape = max(1, round(size_px[1] * scale)), max(1, round(size_px[0] * scale))
-        self.fixations: list[Fixation] = []  # Kept for a saliency map that comes late.
+        self.latest: deque[Fixation] = deque(maxlen=KEPT_FIXATIONS)
+        self._first_us = start_us
         self.counts: Map = np.zeros(shape, np.float32)
         self._looks = np.zeros(shape, np.int32)  # How many fixations had each cell in the fovea.
         self._durations_us, self._saccades_deg, self._legs_deg = Moments(), Moments(), Moments()
         self._steps, self._squared_steps_deg2 = 0, 0.0
 
+    @property
+    def count(self) -> int:
+        return self._durations_us.count
+
     def push(self, fixation: Fixation) -> None:
+        if not self.count:
+            self._first_us = fixation.start_us
         self._count(fixation, 1)
-        self.fixations.append(fixation)
+        self.latest.append(fixation)
 
     def pop(self) -> Fixation:
-        fixation = self.fixations.pop()
+        fixation = self.latest.pop()
         self._count(fixation, -1)
         return fixation
 
@@ -98,11 +107,11 @@ class Scanpath:
         """Return this part of a Stats message."""
         mean_us, sd_us = self._durations_us.mean, self._durations_us.sd
         return {
-            "fixations": len(self.fixations),
+            "fixations": self.count,
             "fixation_us": self._durations_us.total,
             "fixation_mean_us": None if mean_us is None else round(mean_us),
             "fixation_sd_us": None if sd_us is None else round(sd_us),
-            "time_to_first_fixation_us": self.fixations[0].start_us - self._start_us if self.fixations else None,
+            "time_to_first_fixation_us": self._first_us - self._start_us if self.count else None,
             "saccades": self._saccades_deg.count,
             "saccade_mean_deg": self._saccades_deg.mean,
             "saccade_sd_deg": self._saccades_deg.sd,
@@ -117,8 +126,8 @@ class Scanpath:
         self._squared_steps_deg2 += weight * fixation.squared_steps_deg2
         self.counts[cell_of(fixation, self._size_px, self.counts.shape)] += weight
         np.add(self._looks, weight, out=self._looks, where=fovea_of(fixation, self._size_px, self._looks.shape))
-        if self.fixations:
-            previous = self.fixations[-1]
+        if self.latest:
+            previous = self.latest[-1]
             leg_deg = math.hypot(fixation.x - previous.x, fixation.y - previous.y) / fixation.px_per_degree
             self._legs_deg.add(leg_deg, weight)
             if fixation.start_us - previous.end_us <= MAX_SACCADE_US:

@@ -1,5 +1,6 @@
 """Attention during one showing of one picture: region events, statistics, predictions and maps."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -33,7 +34,7 @@ class Showing:
         self.number = number
         self.picture = picture
         self.start_us = start_us
-        self.px_per_degree = picture.size_px[0] / _PICTURE_WIDTH_DEG
+        self._px_per_degree = picture.size_px[0] / _PICTURE_WIDTH_DEG
         self._ledger = Ledger(start_us)
         self._scanpath = Scanpath(start_us, picture.size_px)
         self._regions = RegionTally(start_us, picture.size_px, dwell_us, self._announce)
@@ -42,14 +43,24 @@ class Showing:
         self._agreement: Agreement | None = None
         self._prediction_weights: tuple[float, ...] = ()
         self._history: deque[Point] = deque(maxlen=HISTORY_LENGTH)
-        self._open: Totals | None = None  # As they stood at the first sample of the open fixation.
+        self._open: tuple[int, Totals] | None = None  # A fixation's id, and the totals at its first sample.
         self._maps: dict[str, Map | None] = {}
+
+    @property
+    def px_per_degree(self) -> float:
+        """In the picture's pixels. Setting it to None, or to anything else that is no scale, keeps the last one."""
+        return self._px_per_degree
+
+    @px_per_degree.setter
+    def px_per_degree(self, value: float | None) -> None:
+        if value is not None and 0 < value < math.inf:
+            self._px_per_degree = value
 
     def set_saliency(self, saliency: Saliency) -> None:
         """Take the picture's maps. The fixations so far are scored against them too."""
         self._agreement = Agreement(saliency, self.picture.size_px)
         self._prediction_weights = saliency.prediction_weights
-        for fixation in self._scanpath.fixations:
+        for fixation in self._scanpath.latest:
             self._agreement.count(fixation, 1)
         self._maps.clear()
 
@@ -60,18 +71,23 @@ class Showing:
 
     def sample(self, t_us: int, valid: bool, x: float | None, y: float | None) -> Sequence[Message]:
         """Take a sample, whose position is None unless it is on the picture. Returns region events."""
-        self._ledger.add(t_us, valid, x, y, self.px_per_degree)
+        self._ledger.add(t_us, valid, x, y, self._px_per_degree)
         if not self._regions.regions:
             return ()
         if x is None or y is None:
             self._regions.visits.miss(t_us, UNPLACED_US if valid else LOST_US)
         else:
-            self._regions.visits.place(t_us, x, y, self.px_per_degree)
+            self._regions.visits.place(t_us, x, y, self._px_per_degree)
         return self._region_events(t_us) if self._announced else ()
+
+    def tick(self, t_us: int) -> list[Message]:
+        """Note that time has passed without a sample. Returns a `leave` for each visit that the silence ends."""
+        self._regions.visits.miss(t_us, LOST_US)
+        return self._region_events(t_us)
 
     def fixation_started(self, t_us: int, id: int, start_us: int, x: float, y: float) -> list[Message]:
         """Return the prediction of the fixation after this one, if there is a saliency map yet."""
-        self._open = self._ledger.at(start_us)
+        self._open = id, self._ledger.at(start_us)
         self._history.append((x, y))
         self._maps.pop("map.prediction", None)
         if (density := self.map("map.prediction")) is None:
@@ -82,7 +98,7 @@ class Showing:
             stimulus=self.picture.id,
             showing=self.number,
             fixation=id,
-            targets=likeliest_targets(density, self.picture.size_px, self.px_per_degree),
+            targets=likeliest_targets(density, self.picture.size_px, self._px_per_degree),
             regions=dict(zip(names, self._regions.weigh(density), strict=True)),
         )
         return [prediction]
@@ -90,19 +106,19 @@ class Showing:
     def fixation_ended(self, t_us: int, id: int, start_us: int, end_us: int, x: float, y: float) -> list[Message]:
         """Count a fixation, and return the statistics so far."""
         first, last = self._ledger.at(start_us), self._ledger.at(end_us)
-        if self._open is None:  # It had no place on the picture when it started.
+        if self._open and self._open[0] == id:
+            first = self._open[1]  # The ledger forgets, and a fixation may be long.
+        else:  # It had no place on the picture when it started.
             self._history.append((x, y))
-        elif self._open.t_us <= first.t_us:
-            first = self._open
         self._open = None
         steps, squares = last.steps - first.steps, last.squared_steps_deg2 - first.squared_steps_deg2
-        self._push(Fixation(start_us, end_us, x, y, self.px_per_degree, steps, squares))
+        self._push(Fixation(start_us, end_us, x, y, self._px_per_degree, steps, squares))
         return [self._stats(t_us, t_us, final=False)]
 
     def finish(self, t_us: int, end_us: int) -> list[Message]:
         """Return a `leave` for each open visit, and the final statistics, which leave out all after `end_us`."""
         end_us = max(end_us, self.start_us)
-        while self._scanpath.fixations and self._scanpath.fixations[-1].end_us > end_us:
+        while self._scanpath.latest and self._scanpath.latest[-1].end_us > end_us:
             fixation = self._pop()
             if fixation.start_us < end_us:
                 self._push(self._clipped(fixation, end_us))
@@ -117,21 +133,21 @@ class Showing:
 
     def _draw(self, topic: str) -> Map | None:
         size_px, counts = self.picture.size_px, self._scanpath.counts
-        if topic == "map.fixations" and self._scanpath.fixations:
-            return fixation_density(counts, size_px, FOVEA_DEG * self.px_per_degree)
+        if topic == "map.fixations" and self._scanpath.latest:
+            return fixation_density(counts, size_px, FOVEA_DEG * self._px_per_degree)
         if self._agreement is None:
             return None
         saliency = self._agreement.map
         if topic == "map.unseen":
-            return unseen(saliency, counts, size_px, self.px_per_degree)
+            return unseen(saliency, counts, size_px, self._px_per_degree)
         if topic == "map.prediction" and self._history:
             return next_fixation(
                 self._prediction_weights,
                 saliency,
                 np.array(self._history),
                 image_size=size_px,
-                px_per_degree=self.px_per_degree,
-                count=len(self._scanpath.fixations) + (self._open is not None),
+                px_per_degree=self._px_per_degree,
+                count=self._scanpath.count + (self._open is not None),
             )
         return saliency if topic == "map.saliency" else None
 
