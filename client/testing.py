@@ -21,7 +21,7 @@ from .messages import Stimulus, check_topic
 Value = TypeVar("Value")
 Target = str | Point | None  # A region's name, a point on the screen, or a shut eye.
 
-_FREE_PORTS = {f"zmq.{name}": "tcp://127.0.0.1:0" for name in ("control", "events", "maps")} | {
+FREE_PORTS = {f"zmq.{name}": "tcp://127.0.0.1:0" for name in ("control", "events", "maps")} | {
     "web.listen": "127.0.0.1:0",
     "tracker.listen": "127.0.0.1:0",
 }
@@ -51,7 +51,7 @@ class Daemon:
         self._folder = tempfile.TemporaryDirectory(prefix="gazed-")
         self.folder = Path(self._folder.name)
         command = [*_executable(), *map(str, arguments), "--print-addresses"]
-        for key, value in {**_FREE_PORTS, "recording.folder": self.folder, **(settings or {})}.items():
+        for key, value in {**FREE_PORTS, "recording.folder": self.folder, **(settings or {})}.items():
             command += ["--set", f"{key}={json.dumps(value, default=str, ensure_ascii=False)}"]
         variables = {**os.environ, "CACHE_DIRECTORY": str(self.folder), **(environment or {})}
         with (self.folder / "log").open("wb") as log:

@@ -10,9 +10,11 @@ from contextlib import contextmanager
 import cv2
 import numpy as np
 
+from gazed.client.testing import FREE_PORTS as FREE_SETTINGS
 from gazed.client.testing import wait_until
 
 GAZED = (sys.executable, "-m", "gazed.cli")
+FREE_PORTS = [f"--set={key}={value}" for key, value in FREE_SETTINGS.items()]
 
 
 def gazed(*arguments, **options):

@@ -1,0 +1,56 @@
+"""The simulated tracker, as other people's clients meet it."""
+
+import socket
+from itertools import pairwise
+
+import serial
+
+from gazed.drivers.addresses import host_and_port
+from gazed.drivers.simulation.iview import CLOCK_START_US, IViewX
+from gazed.drivers.simulation.world import World
+from tests.support import simulator
+
+
+def stream(iview, format, seconds=1, start=b"ET_STR"):
+    iview.receive(b'ET_FRM "%b"' % format, 0)
+    iview.receive(start, 0)
+    return [line.split()[1:] for tick in range(1, seconds + 1) for line in iview.poll(tick * 1_000_000)]
+
+
+def test_samples_follow_the_format_token_by_token():
+    world = World({}, seed=1)
+    x, y = (str(round(value)) for value in world.screen_gaze(20_000))
+    samples = stream(IViewX(world, space="screen", eyes=2), b"%ET %TU: %SX %SY")
+    assert len(samples) == 50
+    assert samples[0] == ["b", f"{CLOCK_START_US + 20_000}:", x, x, y, y]
+
+
+def test_a_blink_is_gaze_at_zero_and_a_seed_repeats_it():
+    samples = stream(IViewX(World({}, seed=2)), b"%SX %SY", seconds=30)
+    assert 0 < samples.count(["0", "0"]) < len(samples) / 5
+    assert samples == stream(IViewX(World({}, seed=2)), b"%SX %SY", seconds=30)
+
+
+def test_a_rate_may_be_asked_for_and_the_stream_stopped():
+    iview = IViewX(World({}, seed=1), rate_hz=500)
+    assert len(stream(iview, b"%TS", start=b"ET_STR 100")) == 100
+    assert iview.receive(b"ET_EST", 1_000_000) == iview.receive(b"ET_STR x", 0) == iview.receive(b"ET_XYZ", 0) == []
+    assert list(iview.poll(2_000_000)) == []
+
+
+def test_udp_replies_go_to_the_set_address_and_not_to_the_sender():
+    with socket.socket(type=socket.SOCK_DGRAM) as ear, socket.socket(type=socket.SOCK_DGRAM) as mouth:
+        ear.bind(("127.0.0.1", 0))
+        ear.settimeout(20)
+        with simulator("--send-to={}:{}".format(*ear.getsockname())) as addresses:
+            for command in (b"ET_PNG \n\0", b"ET_SRT\t\n", b'ET_FRM "%TS %SX %SY"\n', b"ET_STR\n"):
+                mouth.sendto(command, host_and_port(addresses["tracker"]))
+            assert (ear.recv(100), ear.recv(100)) == (b"ET_PNG\n", b"ET_SRT 50\n")
+            times_ms = [int(ear.recv(100).split()[1]) for _ in range(5)]
+    assert {after - before for before, after in pairwise(times_ms)} == {20}
+
+
+def test_serial_lines_end_with_a_byte_that_a_client_may_drop():
+    with simulator("--pty") as addresses, serial.Serial(addresses["tracker"][9:], 115200, timeout=20) as port:
+        port.write(b"ET_PNG\t\n")
+        assert port.readline() == b"ET_PNG\r\n"
