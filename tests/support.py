@@ -65,3 +65,14 @@ def first(subscription, condition=lambda _: True, timeout_s=20):
 def problems(daemon):
     """What `status` says is wrong, as one text."""
     return "; ".join(f"{problem['part']}: {problem['message']}" for problem in daemon.client.status()["problems"])
+
+
+def write_gaze(path, samples, stimulus=None):
+    """A plain CSV at 50 Hz, whose gaze rests for 400 ms in each of five places in turn."""
+    places = ((300, 300), (900, 320), (640, 512), (350, 760), (950, 700))
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["t_us", "x", "y", *(["stimulus"] if stimulus else [])])
+        for index in range(samples):
+            writer.writerow([index * 20_000, *places[index // 20 % 5], *([stimulus] if stimulus else [])])
+    return path

@@ -1,0 +1,136 @@
+"""Live, replay and export run one pipeline, so they agree on any input."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from gazed.analysis.export import export_tables
+from gazed.analysis.playback import Job
+from gazed.client import Fixation, Gaze, Region, commands
+from gazed.daemon.config_file import load_config
+from gazed.daemon.control import Control
+from gazed.daemon.feed import Feed
+from gazed.daemon.geometry import Geometry
+from gazed.daemon.hub import Output
+from gazed.daemon.lifecycle import running
+from gazed.daemon.monitor import Monitor
+from gazed.daemon.player import Play, Player
+from gazed.daemon.recorder import Recorder
+from gazed.daemon.station import Station
+from gazed.daemon.tape import open_tape
+from gazed.daemon.vision import Seen
+from gazed.models.inputs import Sample, Tick
+from gazed.models.pose import Pose
+from tests.support import png, rows
+
+IMAGES = {id: png(seed) for seed, id in enumerate("ab")}
+REGIONS = st.sampled_from([(), (Region("left", (0, 0, 160, 256)),), (Region("all", (0, 0, 320, 256)),)])
+STEPS = st.one_of(
+    st.tuples(st.just("look"), st.floats(0, 700), st.floats(0, 450), st.integers(1, 40)),
+    st.tuples(st.just("look"), st.floats(100, 400), st.floats(60, 300), st.integers(8, 40)),
+    st.tuples(st.just("look"), st.none(), st.none(), st.integers(1, 12)),
+    st.tuples(st.just("screen"), st.sampled_from(["a", "b", None]), st.floats(-3, 3)),
+    st.tuples(st.just("silence"), st.integers(1, 4_000_000)),
+    st.tuples(st.just("maps")),
+    st.builds(commands.Show, st.sampled_from("ab"), regions=REGIONS),
+    st.builds(commands.Regions, REGIONS, st.sampled_from("ab")),
+    st.builds(commands.Correct, st.tuples(st.floats(-9, 9), st.floats(-9, 9))),
+    st.builds(commands.Mark, st.text(max_size=5)),
+    st.just(commands.Hide()),
+)
+
+
+class Heard(Output):
+    def __init__(self, is_listening=lambda: True):
+        super().__init__()
+        self.messages, self._is_listening = [], is_listening
+
+    def send(self, message):
+        if message.topic != "status" and self._is_listening():
+            self.messages.append(replace(message, seq=0, epoch=0))
+
+
+class Scripted(Feed):
+    """A live station on a clock of the test's own. Maps arrive whenever their worker has them."""
+
+    source = "script"
+
+    def __init__(self, config, space):
+        super().__init__()
+        self.t_us, self.on_screen, self.drift_px, self.left_px = 1_000_000, "a", 0.0, 100.0
+        self.station = Station(config, Geometry(config, space), lambda: self.t_us, live=True, frames=False)
+
+    async def do(self, step, control):
+        match step:
+            case ("look", x, y, count):
+                for index in range(count):
+                    self.t_us += 20_000
+                    self._film(index)
+                    self.station.feed(Sample(self.t_us - 900, self.t_us, x, y))
+            case ("screen", id, drift_px):
+                self.on_screen, self.drift_px = id, drift_px
+            case ("silence", us):
+                self.t_us += us
+                self.station.feed(Tick(self.t_us, self.t_us))
+            case ("maps",):
+                await self.station.saliencies.settled()
+            case command:
+                await control.execute(command)
+
+    def _film(self, index):
+        if index % 2 == 0 and (lens := self.station.setup.lens):
+            self.left_px += self.drift_px
+            pose = Pose(self.t_us - 80_000, "absent")
+            if self.on_screen:
+                pose = Pose(pose.t_us, "locked", self.on_screen, (320, 256), (1, 0, self.left_px, 0, 1, 50, 0, 0, 1), 1)
+            self.station.see(Seen(None, lens, pose))
+
+
+async def record(config, space, before, steps):
+    feed = Scripted(config, space)
+    recorder = Recorder(feed)
+    heard = Heard(lambda: recorder.path)
+    control = Control(feed, recorder, Monitor(feed, recorder, []))
+    feed.station.hub.outputs += [heard, recorder]
+    async with running([*feed.station.parts, recorder]):
+        for step in (commands.Show("b", IMAGES["b"]), commands.Show("a", IMAGES["a"]), *before):
+            await feed.do(step, control)
+        path = await recorder.begin(None, None, None)
+        for step in steps:
+            await feed.do(step, control)
+        await recorder.end()
+    return path, heard.messages
+
+
+async def replay(path, config, speed):
+    player, heard = Player(open_tape(path, config), config, Play(speed)), Heard()
+    player.station.hub.outputs.append(heard)
+    async with running([*player.station.parts, player], main=player):
+        await player.run()
+    return heard.messages
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(["scene", "screen"]), st.lists(STEPS, max_size=4), st.lists(STEPS, min_size=6, max_size=25))
+def test_live_replay_and_export_agree(space, before, steps):
+    with tempfile.TemporaryDirectory() as folder:
+        config = load_config(None, [f"recording.folder={folder}", "regions.dwell_ms=200"])
+        path, live = asyncio.run(record(config, space, before, steps))
+        for speed in ("max", 1000):
+            assert asyncio.run(replay(path, load_config(), speed)) == live
+        export_tables(Job(path, load_config()), Path(folder))
+        gaze, fixations = rows(Path(folder, "gaze.csv")), rows(Path(folder, "fixations.csv"))
+
+    def cells(messages, *names):
+        return [["" if getattr(m, name) is None else str(getattr(m, name)) for name in names] for m in messages]
+
+    names = "x", "y", "stimulus", "image_x", "image_y"
+    published = [message for message in live if isinstance(message, Gaze)]
+    assert [[row[name] for name in ("t_us", *names)] for row in gaze] == cells(published, "t_us", *names)
+    ended = [message for message in live if isinstance(message, Fixation) and message.phase == "end"]
+    names = "start_us", "end_us", *names
+    assert [[row[name] for name in names] for row in fixations] == cells(ended, *names)
