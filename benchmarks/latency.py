@@ -57,12 +57,12 @@ def bare_relay(module: str = "benchmarks.relay") -> Iterator[tuple[str, Sender]]
             relay.kill()
 
 
-def zmq_receiver(address: str) -> Callable[[], object]:
+def zmq_receiver(address: str, settle_s: float = 0.3) -> Callable[[], object]:
     subscriber = zmq.Context.instance().socket(zmq.SUB)
     subscriber.linger, subscriber.rcvtimeo = 0, 5000
     subscriber.subscribe(b"gaze")
     subscriber.connect(address)
-    time.sleep(0.3)  # A bare PUB cannot say when a subscription is live.
+    time.sleep(settle_s)  # A bare PUB cannot say when a subscription is live.
     return subscriber.recv_multipart
 
 
