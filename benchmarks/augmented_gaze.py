@@ -7,6 +7,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
+from gazed.models.fixations.steadier import Steadier
 from gazed.models.lens import Lens
 from gazed.models.pose import Pose
 from gazed.models.registration.track import PoseTrack
@@ -37,8 +38,8 @@ def _minimum_jerk(count: int) -> NDArray[np.float64]:
     return part**3 * (10 - 15 * part + 6 * part**2)
 
 
-def _fixation(rng: Generator) -> Piece:
-    count = int(_log_uniform(rng, 100, 600))
+def _fixation(rng: Generator, longest_ms: int) -> Piece:
+    count = int(_log_uniform(rng, 100, longest_ms))
     return np.arange(count) * _direction(rng) * rng.exponential(0.0005), FIXATION
 
 
@@ -65,17 +66,21 @@ def _blink(rng: Generator) -> Piece:
 
 
 def _pursuit(rng: Generator) -> Piece:
-    return np.arange(rng.integers(200, 600)) * _direction(rng) * rng.uniform(0.012, 0.04), _MOVING
+    return np.arange(rng.integers(200, 600)) * _direction(rng) * rng.uniform(0.01, 0.04), _MOVING
 
 
-def invented(rng: Generator, *, pursuit: bool) -> Trial:
-    """Return ten seconds of schematic gaze: steps, saccades with and without a wobble, and blinks."""
+def invented(rng: Generator, *, moving: bool) -> Trial:
+    """Return ten seconds of schematic gaze: steps, saccades with and without a wobble, and blinks.
+
+    For a `moving` head, some fixations outlast a whole turn, and there is no pursuit, which looks like one.
+    """
     slowness = 0.0 if rng.random() < 0.2 else rng.uniform(0.8, 1.3)
     wobble = rng.uniform(0.2, 1) if slowness and rng.random() < 0.4 else 0.0
     pieces: list[Piece] = []
     while sum(len(offsets) for offsets, _ in pieces) < 10_000:
-        pieces += [_fixation(rng), _blink(rng) if rng.random() < 0.2 else _saccade(rng, slowness, wobble)]
-        if pursuit and rng.random() < 0.02:
+        pieces.append(_fixation(rng, 3000 if moving else 600))
+        pieces.append(_blink(rng) if rng.random() < 0.2 else _saccade(rng, slowness, wobble))
+        if not moving and rng.random() < 0.02:
             pieces += [_pursuit(rng), _saccade(rng, slowness, wobble)]
     origins = np.cumsum([0, *(offsets[-1] for offsets, _ in pieces[:-1])])
     gaze_deg = np.concatenate([origin + offsets for origin, (offsets, _) in zip(origins, pieces, strict=True)])
@@ -106,7 +111,11 @@ def tracked(trial: Trial, rng: Generator) -> Trial:
     if rng.random() < 0.2:
         for start_us in rng.uniform(0, trial.t_us[-1], 10):
             lost |= (trial.t_us > start_us) & (trial.t_us < start_us + rng.uniform(5000, 50_000))
-    return replace(trial, gaze_deg=np.where(lost, np.nan, trial.gaze_deg + noise))
+    gaze_deg = trial.gaze_deg + noise
+    if rng.random() < 0.1:  # Whole pixels, which are coarse in a scene camera.
+        pixel_deg = rng.uniform(0.02, 0.12)
+        gaze_deg = (gaze_deg / pixel_deg).round() * pixel_deg
+    return replace(trial, gaze_deg=np.where(lost, np.nan, gaze_deg))
 
 
 def _head_path(rng: Generator, duration_ms: int) -> NDArray[np.complex128]:
@@ -118,9 +127,12 @@ def _head_path(rng: Generator, duration_ms: int) -> NDArray[np.complex128]:
         path += sway_deg / (1 + 4 * hz * hz) * _direction(rng) * np.sin(2 * np.pi * (hz * t_s + rng.random()))
     at_ms, rest = int(rng.uniform(0, 1500)), 0j
     while at_ms < duration_ms:
-        turn = _log_uniform(rng, 4, 35) * _direction(rng)
+        turn = rng.uniform(3, 35) * _direction(rng)
         turn *= -1 if abs(rest + turn) > abs(rest - turn) else 1
-        done = np.append(_minimum_jerk(int(_log_uniform(rng, 330, 700))), np.ones(duration_ms))
+        done = _minimum_jerk(int(_log_uniform(rng, 330, 700)))
+        if rng.random() < 0.2:  # A steady pan that starts and stops at once, as after a knock.
+            done = np.linspace(0, 1, int(1000 * abs(turn) / rng.uniform(10, 60)))
+        done = np.append(done, np.ones(duration_ms))
         path[at_ms:] += turn * done[: duration_ms - at_ms]
         at_ms, rest = at_ms + int(rng.uniform(700, 2500)), rest + turn
     return path
@@ -131,24 +143,19 @@ def head_mounted(trial: Trial, rng: Generator) -> list[tuple[int, float | None, 
     head = _head_path(rng, int(trial.t_us[-1]) // 1000 + 2)
     gaze_deg = trial.gaze_deg - np.nanmean(trial.gaze_deg) + np.interp(trial.t_us / 1000, np.arange(len(head)), head)
     samples = replace(trial, gaze_deg=gaze_deg).samples()
-    if rng.random() < 0.3:
-        slack_deg_s = rng.uniform(20, 70)
-        return [(*sample, slack_deg_s) for sample in samples]
     track, scale, middle = PoseTrack(_LENS), _LENS.px_per_degree, _LENS.centre_px[0]
-    poses, latency_us = _poses(head * scale, rng), rng.choice([0, 40_000, 80_000, 80_000, 100_000])
+    poses = [] if rng.random() < 0.2 else _poses(head * scale, rng)
+    steadier, latency_us = Steadier(track, scale), rng.choice([0, 0, 40_000, 80_000, 80_000, 100_000])
     inputs: list[tuple[int, float | None, float | None, float]] = []
-    removed, previous_us = 0j, 0
     for t_us, x_deg, y_deg in samples:
         while poses and poses[-1].t_us + latency_us <= t_us:
             track.update(poses.pop())
         if x_deg is None or y_deg is None:
             inputs.append((t_us, None, None, 0.0))
-            continue
-        x, y = middle + x_deg * scale, middle + y_deg * scale
-        track.locate(t_us, x, y)
-        dx, dy, slack_px_s = track.head_step(previous_us, t_us, x, y)
-        removed, previous_us = removed + complex(dx, dy) / scale, t_us
-        inputs.append((t_us, x_deg - removed.real, y_deg - removed.imag, slack_px_s / scale))
+        else:
+            x, y = middle + x_deg * scale, middle + y_deg * scale
+            track.locate(t_us, x, y)
+            inputs.append((t_us, *steadier.steady(t_us, x, y)))
     return inputs
 
 
@@ -156,7 +163,9 @@ def _poses(head_px: NDArray[np.complex128], rng: Generator) -> list[Pose]:
     """Return what registration would find, with its jitter and some lapses, newest first."""
     times_ms = np.arange(0, len(head_px), rng.choice([33, 40, 40, 66]))
     shifts = head_px[times_ms] + _white(rng, len(times_ms)) * _log_uniform(rng, 0.002, 0.04) * _LENS.px_per_degree
-    lapses = np.convolve(rng.random(len(times_ms)) < 0.02, np.ones(rng.integers(1, 12)), "same") > 0
+    lapses = (
+        np.convolve(rng.random(len(times_ms)) < rng.choice([0, 0.02, 0.05]), np.ones(rng.integers(1, 12)), "same") > 0
+    )
     poses = [
         Pose(t_ms * 1000, "searching")
         if lapse

@@ -1,12 +1,15 @@
 """Gaze that human coders labelled, and the scores of a detector against them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from gazed.models.fixations import Boundary, Detector
+from gazed.models.fixations.detector import Judge
 
 FIXATION, PURSUIT = 1, 4
 LUND_PX_PER_DEGREE = 31.5, 29.9
@@ -60,6 +63,20 @@ def with_noise(trial: Trial, rng: np.random.Generator) -> Trial:
     return replace(trial, gaze_deg=np.where(rng.random(len(noise)) < 0.05, np.nan, trial.gaze_deg + noise))
 
 
+def announcements(trial: Trial, judge: Judge | None = None) -> Iterator[tuple[int, Boundary]]:
+    """Feed a trial to the live detector. Yield each boundary with the time of the sample that revealed it."""
+    detector = Detector(judge)
+    for sample in trial.samples():
+        for boundary in detector.update(*sample):
+            yield sample[0], boundary
+    for boundary in detector.flush():
+        yield int(trial.t_us[-1]), boundary
+
+
+def detected(trial: Trial, judge: Judge | None = None) -> list[Span]:
+    return [(found.start_us, found.end_us) for _, found in announcements(trial, judge) if found.phase == "end"]
+
+
 def spans_of(t_us: NDArray[np.int64], fixating: NDArray[np.bool_]) -> list[Span]:
     edges = np.flatnonzero(np.diff(fixating, prepend=False, append=False))
     return list(zip(t_us[edges[::2]].tolist(), t_us[edges[1::2] - 1].tolist(), strict=True))
@@ -76,13 +93,17 @@ def matches(truth: Sequence[Span], found: Sequence[Span], interval_us: float) ->
 
 def agreement(results: Iterable[tuple[Trial, Sequence[Span]]]) -> tuple[float, float]:
     """Return Cohen's kappa over samples and F1 over events, each pooled per coder and then averaged."""
-    totals = sum(_counts(trial, found) for trial, found in results)
+    return scores(sum(tally(trial, found) for trial, found in results))
+
+
+def scores(totals: NDArray[np.int64]) -> tuple[float, float]:
     samples, theirs, ours, alike, events, matched = np.transpose(totals)
     chance = (theirs * ours + (samples - theirs) * (samples - ours)) / samples**2
     return float(np.mean((alike / samples - chance) / (1 - chance))), float(np.mean(2 * matched / events))
 
 
-def _counts(trial: Trial, found: Sequence[Span]) -> NDArray[np.int64]:
+def tally(trial: Trial, found: Sequence[Span]) -> NDArray[np.int64]:
+    """Return a row of counts for each coder. Those of several trials add up."""
     ours = np.zeros(len(trial.t_us), bool)
     for start_us, end_us in found:
         ours[trial.t_us.searchsorted(start_us) : trial.t_us.searchsorted(end_us, "right")] = True

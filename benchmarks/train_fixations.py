@@ -40,9 +40,9 @@ def examples(lund: Path, *, moving: bool) -> list[Examples]:
     """Return many renderings of each labelled trial, and of invented ones."""
     rng = np.random.default_rng(int(moving))
     pictures, videos = (read_trials(lund / kind, LUND_PX_PER_DEGREE) for kind in ("img", "video"))
-    trials = [trial for trial in pictures for _ in range(70 * len(trial.labels))] + videos * 20
+    trials = [trial for trial in pictures for _ in range(60 * len(trial.labels))] + videos * 70
     found = [_render(varied(trial, rng), trial.participant, rng, moving) for trial in trials]
-    return found + [_render(invented(rng, pursuit=not moving), None, rng, moving) for _ in range(600 if moving else 160)]
+    return found + [_render(invented(rng, moving=moving), None, rng, moving) for _ in range(1000 if moving else 80)]
 
 
 def _render(trial: Trial, participant: str | None, rng: np.random.Generator, moving: bool) -> Examples:
@@ -51,7 +51,7 @@ def _render(trial: Trial, participant: str | None, rng: np.random.Generator, mov
 
     def note(window: Window, now_us: int, slack_deg_s: float) -> list[float]:
         times_us.append(now_us)
-        features.append(window.describe(now_us, slack_deg_s).astype(np.float32))
+        features.append(window.describe(now_us, slack_deg_s).copy())
         return [-1.0]
 
     detector, degraded = Detector(note), tracked(trial, rng)

@@ -1,16 +1,20 @@
 """The pipeline's fixations: detected with head motion removed, then placed on the picture."""
 
+import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from ..client.envelope import Message, Point, Rect
 from ..client.messages import Fixation, Gaze, Position
-from ..models.fixations import MAX_DELAY_US, Boundary, Detector
+from ..models.fixations import MAX_DELAY_US, Boundary, Detector, Steadier
 from ..models.geometry import image_to_screen, is_inside
 from ..models.inputs import Picture
 from ..models.showing import Showing
 from .display import Display
+
+_MAX_RECENT = 4096  # More than MAX_DELAY_US holds, unless the tracker's clock is stuck.
+_PREDICT_AGAIN_US = 50_000  # A fixation with no place on the picture at its start may get one later.
 
 
 def place(position: Position, point: Point, picture: Picture, rect: Rect | None) -> None:
@@ -52,7 +56,7 @@ class _Open:
     pictured: _Mean
     showing: Showing | None = None  # The one during which it started.
     rect: Rect | None = None
-    predicted: bool = False
+    predict_us: float = 0  # When next to try for its prediction: never, once it has one.
 
     def add(self, seen: _Seen) -> None:
         t_us, tracked, pictured, showing = seen
@@ -72,23 +76,24 @@ class Fixating:
         self._detector = Detector()
         self._recent: deque[_Seen] = deque()  # Samples that a boundary yet to be announced may still fall before.
         self._open: _Open | None = None
-        self._head_px = (0.0, 0.0)  # How far head motion has moved the world in the scene, all told.
-        self._previous_us: int | None = None
+        self._steadier: Steadier | None = None
 
     def update(self, now_us: int, gaze: Gaze, pictured: Point | None) -> Sequence[Message]:
         t_us, x, y = gaze.t_us, gaze.x, gaze.y
         if x is None or y is None:
             boundaries = self._detector.update(t_us, None, None)
         else:
-            boundaries = self._detector.update(t_us, *self._without_head(t_us, x, y))
             self._recent.append((t_us, (x, y), pictured, self._showing))
+            if gaze.raw_x is not None and gaze.raw_y is not None:  # A new correction is no movement of the eye.
+                x, y = gaze.raw_x, gaze.raw_y
+            boundaries = self._detector.update(t_us, *self._in_degrees(t_us, x, y))
         messages = [m for boundary in boundaries for m in self._announce(now_us, boundary)] if boundaries else ()
         recent, fixation = self._recent, self._open
-        while recent and recent[0][0] < t_us - MAX_DELAY_US:
+        while recent and (recent[0][0] < t_us - MAX_DELAY_US or len(recent) > _MAX_RECENT):
             seen = recent.popleft()
             if fixation:
                 fixation.add(seen)
-        if fixation and not fixation.predicted and gaze.stimulus and fixation.showing is self._showing:
+        if fixation and now_us >= fixation.predict_us and gaze.stimulus and fixation.showing is self._showing:
             return [*messages, *self._predict(now_us, fixation, self._message(now_us, fixation, t_us))]
         return messages
 
@@ -102,9 +107,9 @@ class Fixating:
         if fixation and fixation.showing is self._showing:
             if fixation.start_us < end_us:
                 last_us = max((t_us for t_us, *_ in self._recent if t_us <= end_us), default=end_us)
-                yield from self._count(self._message(now_us, fixation, last_us))
+                yield from self._count(self._message(now_us, fixation, max(last_us, fixation.start_us)))
             else:
-                fixation.showing, fixation.pictured, fixation.predicted = None, _Mean(), False
+                fixation.showing, fixation.pictured, fixation.predict_us = None, _Mean(), now_us
         self._showing = None
 
     def enter(self, showing: Showing) -> None:
@@ -112,15 +117,14 @@ class Fixating:
         if self._open:
             self._assign(self._open)
 
-    def _without_head(self, t_us: int, x: float, y: float) -> tuple[float, float, float]:
-        """Return degrees in a frame that never jumps, since only the head's steps are summed, and their slack."""
+    def _in_degrees(self, t_us: int, x: float, y: float) -> tuple[float, float, float]:
+        """Return the detector's position and slack."""
         track, px_per_degree = self._display.track, self._display.setup.px_per_degree
         if track is None:
             return x / px_per_degree, y / px_per_degree, 0.0
-        dx, dy, slack_px_s = track.head_step(t_us if self._previous_us is None else self._previous_us, t_us, x, y)
-        self._previous_us = t_us
-        self._head_px = head_x, head_y = self._head_px[0] + dx, self._head_px[1] + dy
-        return (x - head_x) / px_per_degree, (y - head_y) / px_per_degree, slack_px_s / px_per_degree
+        if self._steadier is None or self._steadier.head is not track:  # Each Setup brings a new one.
+            self._steadier = Steadier(track, px_per_degree)
+        return self._steadier.steady(t_us, x, y)
 
     def _announce(self, now_us: int, boundary: Boundary) -> Iterator[Message]:
         if self._open is None:
@@ -158,8 +162,9 @@ class Fixating:
 
     def _predict(self, now_us: int, fixation: _Open, at: Fixation) -> Sequence[Message]:
         if fixation.showing is None or at.image_x is None or at.image_y is None:
+            fixation.predict_us = now_us + _PREDICT_AGAIN_US
             return ()
-        fixation.predicted = True
+        fixation.predict_us = math.inf
         return fixation.showing.fixation_started(now_us, at.id, at.start_us, at.image_x, at.image_y)
 
     def _count(self, at: Fixation) -> Sequence[Message]:

@@ -32,7 +32,7 @@ class Network:
 
     def __call__(self, window: Window, now_us: int, slack_deg_s: float) -> list[float]:
         """Return the log-odds of fixation at each step from REACH_US ago until now."""
-        signal = window.describe(now_us, slack_deg_s).astype(np.float32)
+        signal = window.describe(now_us, slack_deg_s)
         for depth, (weights, biases) in enumerate(self._moving if slack_deg_s > 0 else self._still):
             if depth:
                 np.maximum(signal, _ZERO, out=signal)

@@ -1,5 +1,7 @@
 """The last 200 ms of gaze, described in the same way at any sampling rate."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,7 +15,7 @@ _FLOOR_DEG = 0.02  # Movements well below this all look alike.
 _HOLE_SCALE_US = 20_000
 _BLINK_US = 70_000
 _RECOVERY_US = 400_000  # After a blink, gaze can take longer to settle than the window lasts.
-_NOISE_MEMORY = 60  # In descriptions, of which there are 30 to 60 a second.
+_NOISE_MEMORY = 60  # In measurements, of which there are 30 to 60 a second.
 
 
 def _mean(newest_ms: float, oldest_ms: float) -> NDArray[np.float64]:
@@ -39,7 +41,6 @@ def _filters() -> NDArray[np.complex128]:
 
 
 _FILTERS = _filters()
-_NOISE_FILTERS = 0, 7  # The newest second differences, over 20 ms and over 4 ms.
 FEATURES = len(_FILTERS) + len(LAGS_US) + 5
 
 
@@ -48,45 +49,59 @@ class Window:
         # Points alternate with the midpoints between them, where the distance to a real sample peaks.
         self._t_us = np.zeros(2 * _CAPACITY)
         self._position_deg = np.zeros(2 * _CAPACITY, complex)
-        self._hole_us = np.zeros(2 * _CAPACITY)
+        self._hole = np.zeros(2 * _CAPACITY)
         self._count = 0
-        self._newest = 0.0, 0j
-        self._blink_end_us = -np.inf
-        self._noise = [0.0, 0.0]
-        self._descriptions = 0
-        self._features = np.zeros(FEATURES)
+        self._newest_us, self._newest_deg = 0.0, 0j
+        self._blink_end_us = -math.inf
+        self._measured_deg = 0j, 0j
+        self._measurements = -2  # A second difference needs two earlier points.
+        self._noise = 0.0
+        self._features = np.zeros(FEATURES, np.float32)
         self._lengths, self._holes = self._features[: len(_FILTERS)], self._features[len(_FILTERS) : -5]
 
-    def add(self, t_us: float, position_deg: complex) -> None:
-        if self._count == len(self._t_us):
-            for column in (self._t_us, self._position_deg, self._hole_us):
-                column[: 2 * _KEPT] = column[-2 * _KEPT :]
-            self._count = 2 * _KEPT
-        i = self._count
-        before_us, before_deg = self._newest if i else (t_us - STEP_US, position_deg)
-        self._t_us[i], self._t_us[i + 1] = (before_us + t_us) / 2, t_us
-        self._position_deg[i], self._position_deg[i + 1] = (before_deg + position_deg) / 2, position_deg
-        self._hole_us[i] = (t_us - before_us) / (2 * _HOLE_SCALE_US)
-        if t_us - before_us > _BLINK_US:
-            self._blink_end_us = t_us
-        self._count, self._newest = i + 2, (t_us, position_deg)
+    @property
+    def noise_deg(self) -> float:
+        """The typical second difference of gaze at steps of about 20 ms: 2.6 sigma of white noise."""
+        return math.expm1(self._noise) * _FLOOR_DEG
 
-    def describe(self, now_us: int, slack_deg_s: float) -> NDArray[np.float64]:
+    def add(self, t_us: float, position_deg: complex) -> None:
+        i = self._count
+        if i == 2 * _CAPACITY:
+            i = 2 * _KEPT
+            for column in (self._t_us, self._position_deg, self._hole):
+                column[:i] = column[-i:]
+        elif not i:
+            self._newest_us, self._newest_deg = t_us - STEP_US, position_deg
+        elapsed_us = t_us - self._newest_us
+        self._t_us[i], self._t_us[i + 1] = t_us - elapsed_us / 2, t_us
+        self._position_deg[i], self._position_deg[i + 1] = (self._newest_deg + position_deg) / 2, position_deg
+        self._hole[i] = elapsed_us / (2 * _HOLE_SCALE_US)
+        if elapsed_us > _BLINK_US:
+            self._blink_end_us = t_us
+        self._count, self._newest_us, self._newest_deg = i + 2, t_us, position_deg
+
+    def measure_noise(self) -> None:
+        """Call this about every 20 ms, after `add`."""
+        older, old = self._measured_deg
+        self._measured_deg = old, self._newest_deg
+        count = self._measurements = self._measurements + 1
+        if count > 0:
+            rate = 1 / count if count < _NOISE_MEMORY else 1 / _NOISE_MEMORY
+            rise = math.log1p(abs(self._newest_deg - 2 * old + older) / _FLOOR_DEG) - self._noise
+            # Saccades are outliers, so a rise counts for little once there is an estimate.
+            self._noise += rate * min(rise, 0.5 + 4 * rate)
+
+    def describe(self, now_us: int, slack_deg_s: float) -> NDArray[np.float32]:
         """Return the network's input, in an array that the next call overwrites."""
         known_us, times_us = self._t_us[: self._count], now_us - LAGS_US
-        silence = (now_us - self._newest[0]) / _HOLE_SCALE_US
+        silence = (now_us - self._newest_us) / _HOLE_SCALE_US
         features = self._features
-        np.abs(_FILTERS.dot(np.interp(times_us, known_us, self._position_deg[: self._count])), out=self._lengths)
-        self._holes[:] = np.interp(times_us, known_us, self._hole_us[: self._count], right=silence)
+        self._lengths[:] = np.abs(_FILTERS.dot(np.interp(times_us, known_us, self._position_deg[: self._count])))
+        self._holes[:] = np.interp(times_us, known_us, self._hole[: self._count], right=silence)
         features[-5] = _RECOVERY_US / (now_us - self._blink_end_us + _RECOVERY_US / 8)
         features[-4] = slack_deg_s
-        features[-3] = self._descriptions if self._descriptions < 10 else 10
+        features[-3] = min(self._measurements + 2, 12)
+        features[-2] = min(self._measurements + 2, _NOISE_MEMORY)
         np.log1p(features, out=features)
-        if silence < 0.25 and now_us - known_us[0] > 20_000:
-            self._descriptions += 1
-            rate = 1 / min(self._descriptions, _NOISE_MEMORY)
-            for i, row in enumerate(_NOISE_FILTERS):
-                # Saccades are outliers, so a rise counts for little once there is an estimate.
-                self._noise[i] += rate * min(features.item(row) - self._noise[i], 0.5 + 4 * rate)
-        features[-2], features[-1] = self._noise
+        features[-1] = self._noise
         return features
