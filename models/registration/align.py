@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .optics import MAX_BEND, MIN_BEND, Optics
 from .template import BLOCK, MARGIN, PLANE, Template, blocks, centred, smooth
@@ -44,12 +45,15 @@ class Fit:
     error_px: float  # Estimated, for the worst block in view.
     settled: bool
     window: Window  # The rows and columns of the template's blocks that `seen` has.
+    visible: NDArray[np.bool_]
     seen: Floats  # The frame's blocks, without their means; zero where out of view.
+    raw: Floats  # The same with their means.
     correlations: Floats
+    detail: Floats  # The energy of each of the frame's blocks, apart from smooth light.
 
 
 def align(frame: Frame, template: Template, start: Placement, prior: Prior, rounds: int, enough: float) -> Fit | None:
-    """Take up to `rounds` steps, until one is less than `enough` template pixels. None if the picture leaves the view."""
+    """Take up to `rounds` steps, until one is under `enough` template pixels. None if the picture is out of view."""
     step_px = math.sqrt(start.area_px / (template.size[0] * template.size[1]))
     placement, precision, moved = start, prior.precision(), np.zeros(9)
     nodes_px = start.project(template.nodes)
@@ -63,7 +67,7 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     jacobian, corners = _jacobians(template, window, start, nodes[1:-1, 1:-1])
 
     for remaining in reversed(range(rounds)):
-        seen = centred(blocks(smooth(frame.rectify(nodes_px, step_px)[_CROP:-_CROP, _CROP:-_CROP])))
+        seen = centred(raw := blocks(smooth(frame.rectify(nodes_px, step_px)[_CROP:-_CROP, _CROP:-_CROP])))
         seen[~visible] = 0
         parts = (template.basis[window] @ seen[..., None])[..., 0]
         energy, match = np.vecdot(seen, seen), np.maximum(parts[..., 0], 0)
@@ -89,7 +93,7 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     support = float(texture.sum())
     score = float(np.vdot(texture, correlations)) / (support + 1e-6)
     error_px = math.sqrt(np.vecdot(corners @ covariance, corners).max() * placement.area_px) / 2
-    return Fit(template, placement, score, support, error_px, settled, window, seen, correlations)
+    return Fit(template, placement, score, support, error_px, settled, window, visible, seen, raw, correlations, detail)
 
 
 def _jacobians(template: Template, window: Window, placement: Placement, centres: Floats) -> tuple[Floats, Floats]:

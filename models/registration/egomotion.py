@@ -1,5 +1,6 @@
 """How the camera turned between two frames, and what changed besides. Used while there is no picture to track."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -7,10 +8,11 @@ import cv2
 import numpy as np
 
 from .optics import Optics
-from .view import Box, Floats, Frame, Matrix
+from .view import Box, Floats, Frame, Grey, Matrix
 
 _WIDTH_PX = 190  # Frames are halved until they are about this wide.
 _CHANGED_LEVELS = 14
+_ENOUGH_POINTS = 5
 
 
 class Motion(NamedTuple):
@@ -23,19 +25,28 @@ def egomotion(before: Frame, after: Frame, optics: Optics) -> Motion:
     """Assume no turn where the room has nothing to follow."""
     level = max(round(math.log2(after.size_px[0] / _WIDTH_PX)), 0)
     old, new = before.level(level), after.level(level)
-    rotation = np.eye(3)
     (fx, fy), (cx, cy) = optics.lens.focal_px, optics.lens.centre_px
     camera = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-    corners = cv2.goodFeaturesToTrack(old, 32, 0.02, 8)
-    if corners is not None and len(corners) >= 3:
-        stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(old, new, corners, None, winSize=(9, 9), maxLevel=3, criteria=stop)  # type: ignore[call-overload]
-        if found.sum() >= 3:
-            rays = (_rays(points[found > 0] * 2**level, optics, camera) for points in (corners, moved))
-            rotation = _rotation(*rays, tolerance=0.3 * 2**level / fx)
+    rotation = np.eye(3)
+    if len((followed := _followed(old, new))[0]) >= _ENOUGH_POINTS:
+        start, end = (_rays(points * 2**level, optics, camera) for points in followed)
+        rotation = _rotation(start, end, tolerance=0.3 * 2**level / fx)
     matrix = camera @ rotation @ np.linalg.inv(camera)
     angle_deg = math.degrees(math.acos(min(max((np.trace(rotation) - 1) / 2, -1), 1)))
     return Motion(matrix, angle_deg, _changed(old, new, matrix, 2**level) if angle_deg < 1.5 else None)
+
+
+def _followed(old: Grey, new: Grey) -> tuple[Floats, Floats]:
+    """Return the corners that flow leads there and back again. Those of a picture that has just gone do not."""
+    corners = cv2.goodFeaturesToTrack(old, 40, 0.003, 14)  # Far apart, or the screen would have them all.
+    if corners is None:
+        return np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
+    stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03
+    flow = functools.partial(cv2.calcOpticalFlowPyrLK, nextPts=None, winSize=(9, 9), maxLevel=3, criteria=stop)
+    moved, found, _ = flow(old, new, corners)
+    back, returned, _ = flow(new, old, moved)
+    kept = (found & returned > 0) & (np.abs(back - corners).max(axis=-1) < 0.5 + 0.1 * np.abs(moved - corners).max(-1))
+    return np.asarray(corners[kept], np.float32), np.asarray(moved[kept], np.float32)
 
 
 def _rays(points_px: Floats, optics: Optics, camera: Matrix) -> Matrix:
@@ -45,17 +56,19 @@ def _rays(points_px: Floats, optics: Optics, camera: Matrix) -> Matrix:
 
 
 def _rotation(old: Matrix, new: Matrix, tolerance: float) -> Matrix:
-    """Kabsch's method, reweighted to ignore the points that moved by themselves."""
+    """Kabsch's method, reweighted to ignore the points that moved by themselves. No turn unless many agree."""
     errors = new - old - np.median(new - old, axis=0)
     for _ in range(3):
         weights = 1 / (np.vecdot(errors, errors) + tolerance**2) ** 2
         u, _, vt = np.linalg.svd(new.T * weights @ old)
         rotation = u * (1, 1, np.linalg.det(u @ vt)) @ vt
         errors = new - old @ rotation.T
-    return np.asarray(rotation)
+    # A wrong field of view leaves errors in proportion to the turn.
+    agreeing = np.vecdot(errors, errors) < 9 * tolerance**2 + 0.04 * np.vecdot(new - old, new - old)
+    return np.asarray(rotation) if agreeing.sum() >= max(_ENOUGH_POINTS, len(old) / 3) else np.eye(3)
 
 
-def _changed(old: cv2.typing.MatLike, new: cv2.typing.MatLike, matrix: Matrix, scale: int) -> Box | None:
+def _changed(old: Grey, new: Grey, matrix: Matrix, scale: int) -> Box | None:
     """Return the box around what the turn does not explain, allowing it a pixel of error."""
     small = np.diag([1 / scale, 1 / scale, 1]) @ matrix @ np.diag([scale, scale, 1])
     expected = cv2.warpPerspective(old, small, new.shape[::-1], new.copy(), borderMode=cv2.BORDER_TRANSPARENT)

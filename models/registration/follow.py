@@ -7,7 +7,7 @@ import numpy as np
 
 from .align import Fit, Prior, align
 from .reference import Reference, size_with_area
-from .template import SHARP, STEPS_PER_OCTAVE, outline, template
+from .template import STEPS_PER_OCTAVE, Template, outline, template
 from .view import Frame, Placement, canvas, contrast, shift
 
 TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)
@@ -16,6 +16,10 @@ GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)
 _MAX_AREA = 16_000  # Template pixels in view. More would cost time and gain little.
 _MIN_AREA = 900
 _SLIDE_AREA = 1_200
+_CLEAR = 0.85  # A fit that scores less may be blurred.
+_SMEARED_STEPS = 2  # How much coarser a blurred template is.
+_EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
+_LEAST_SMEAR = 0.04  # In half-widths of the picture. Less does no harm.
 
 
 def finest_step(reference: Reference, placement: Placement) -> int:
@@ -35,7 +39,7 @@ def nudge(frame: Frame, reference: Reference, guess: Placement) -> Fit | None:
     """Fit from a guess that is within a pixel or two."""
     if not guess.in_view:
         return None
-    return align(frame, template(reference, finest_step(reference, guess), SHARP), guess, TRACKED, 3, enough=0.4)
+    return align(frame, template(reference, finest_step(reference, guess)), guess, TRACKED, 3, enough=0.4)
 
 
 def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:
@@ -45,11 +49,43 @@ def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -
     finest = finest_step(reference, guess)
     for step in (finest - 2 * STEPS_PER_OCTAVE, finest - STEPS_PER_OCTAVE):
         if 4 ** (step / STEPS_PER_OCTAVE) * guess.in_view >= _MIN_AREA * 0.7:
-            fit = align(frame, template(reference, step, SHARP), guess, prior, 6, enough=0.25)
+            fit = align(frame, template(reference, step), guess, prior, 6, enough=0.25)
             if fit is None or fit.score < 0.15:
                 return None
             guess = fit.placement
-    return align(frame, template(reference, finest, SHARP), guess, prior, 8, enough=0.25)
+    return align(frame, template(reference, finest), guess, prior, 8, enough=0.25)
+
+
+def locate(frame: Frame, reference: Reference, guess: Placement, reach_px: float, *, held: bool) -> Fit | None:
+    """Return a verified fit from a guess that may be shifted by up to `reach_px`."""
+    nearer = slide(frame, reference, guess, reach_px)
+    fit = nearer and refine(frame, reference, nearer, TRACKED if held else GUESSED)
+    return fit if fit and is_verified(fit, held=held) else None
+
+
+def exchange(frame: Frame, fit: Fit, lookalike: Reference) -> Fit | None:
+    """Fit another picture in the same place."""
+    if smear := fit.template.smear:
+        step = finest_step(lookalike, fit.placement) - _SMEARED_STEPS
+        return align(frame, Template(lookalike, step, smear), fit.placement, TRACKED, 6, enough=0.25)
+    return refine(frame, lookalike, fit.placement, TRACKED)
+
+
+def sharpened(frame: Frame, fit: Fit, velocity: complex) -> Fit:
+    """Return a better fit if motion blur is what spoils this one."""
+    smeared = unsmear(frame, fit.template.reference, fit.placement, velocity) if fit.score < _CLEAR else None
+    return smeared if smeared and smeared.score > fit.score and is_verified(smeared, held=True) else fit
+
+
+def unsmear(frame: Frame, reference: Reference, guess: Placement, velocity: complex) -> Fit | None:
+    """Fit a picture that is blurred by moving at `velocity` pixels a second. The exposure is unknown: try a few."""
+    if not guess.in_view:
+        return None
+    speed = complex(*np.linalg.solve(guess.matrix[:2, :2] / guess.matrix[2, 2], (velocity.real, velocity.imag)))
+    step = finest_step(reference, guess) - _SMEARED_STEPS
+    smears = (speed * exposure_s for exposure_s in _EXPOSURES_S if _LEAST_SMEAR < abs(speed) * exposure_s < 0.6)
+    fits = (align(frame, Template(reference, step, smear), guess, TRACKED, 6, enough=0.25) for smear in smears)
+    return max(filter(None, fits), key=lambda fit: fit.score, default=None)
 
 
 def slide(frame: Frame, reference: Reference, guess: Placement, reach_px: float) -> Placement | None:

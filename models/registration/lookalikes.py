@@ -1,10 +1,13 @@
 """Tell look-alikes apart on just the blocks where they differ. Over the whole picture they score almost the same."""
 
 import functools
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .align import Fit
+from .contradiction import Lighting
 from .reference import Reference
 from .template import BLOCK, PLANE, Template, appearance, blocks
 from .view import Floats
@@ -12,21 +15,24 @@ from .view import Floats
 _DIFFERENT = 1.0**2 * BLOCK**2  # The least energy of a difference that a camera could show.
 _NOISE = 0.6**2 * BLOCK**2
 _DECISIVE = 2.5  # A sum of log ratios of residuals.
+_CLEAR, _OVERRULING = 0.8, 0.5  # Log ratios of summed residuals: to be named unaided, and to outweigh the hint.
 
 
 class _Differences:
     """Every pair of a rival and a block in which it differs from the template."""
 
     def __init__(self, template: Template, rivals: tuple[Reference, ...]) -> None:
-        self.own, *theirs = (
-            _detail(blocks(appearance(reference, template.size, template.blur))).reshape(-1, BLOCK**2)
-            for reference in (template.reference, *rivals)
-        )
-        stack = np.array(theirs)
-        energy = np.square(stack - self.own).sum(axis=-1)
+        pictures = (template.reference, *rivals)
+        stack = np.array([blocks(appearance(each, template.size, template.smear)) for each in pictures])
+        stack = stack.reshape(len(pictures), -1, BLOCK**2)
+        details = _detail(stack)
+        self.own = details[0].copy()
+        self.own_energy = np.vecdot(self.own, self.own)
+        energy = np.square(details[1:] - self.own).sum(axis=-1)
         self.rival, self.block = np.nonzero(energy > _DIFFERENT)
-        self.theirs, self.energy = stack[self.rival, self.block], energy[self.rival, self.block]
+        self.theirs = details[self.rival + 1, self.block]
         self.their_energy = np.vecdot(self.theirs, self.theirs)
+        self.their_levels = stack[self.rival + 1, self.block].mean(axis=-1)
 
 
 _differences = functools.lru_cache(4)(_Differences)
@@ -38,40 +44,56 @@ def identify(fit: Fit, rivals: tuple[Reference, ...], hint: Reference | None) ->
     if not rivals:
         return reference
     pairs = _differences(fit.template, rivals)
-    seen = np.zeros((*fit.template.norms.shape, BLOCK**2), np.float32)
-    seen[fit.window] = _detail(fit.seen)
-    seen = seen.reshape(-1, BLOCK**2)
-    energy, own_energy, match = np.vecdot(seen, seen), np.vecdot(pairs.own, pairs.own), np.vecdot(seen, pairs.own)
-    gain = float(np.vdot(match, match > 0) / (np.vdot(own_energy, match > 0) + 1e-6))
-    own = _residual(energy, match, own_energy, gain)[pairs.block]
-    theirs = _residual(energy[pairs.block], np.vecdot(seen[pairs.block], pairs.theirs), pairs.their_energy, gain)
-    in_view = energy[pairs.block] > 0
-    evidence = np.log(theirs / own) * in_view
-    lead = np.bincount(pairs.rival, evidence, len(rivals))
-
-    if hint in rivals and lead[rivals.index(hint)] < min(_DECISIVE, lead.min() + _DECISIVE):
-        return hint
-    if lead.min() < -_DECISIVE:
-        return rivals[int(lead.argmin())]
-    if reference is hint:
-        return reference
-    # A page that is not in the library also has a nearest look-alike. But then some of the places where the pages
-    # differ fit a rival better, or fit nothing.
-    unexplained = np.bincount(
-        pairs.block, in_view & (own > 0.5 * gain**2 * pairs.energy + 2 * _NOISE + 0.1 * energy[pairs.block]), len(seen)
+    block, lighting = pairs.block, Lighting(fit)
+    seen, levels, covered, visible = (
+        _in_full(fit, values) for values in (_detail(fit.seen), lighting.seen, lighting.covered, fit.visible)
     )
-    differing = np.bincount(pairs.block, in_view, len(seen))
-    doubtful = np.count_nonzero(unexplained > 0.8 * differing)
-    if lead.min() < _DECISIVE or evidence.min() < -1.2 or doubtful > 0.05 * np.count_nonzero(differing):
-        return None
-    return reference
+    usable = visible[block] & (~covered[block] | lighting.explains(pairs.their_levels, levels[block]))
+    energy, match = np.vecdot(seen, seen), np.vecdot(seen, pairs.own)
+    gain = _gains(fit.template.levels.ravel(), match, pairs.own_energy * (visible & ~covered & (match > 0)))
+    own = _residual(energy, match, pairs.own_energy, gain)[block]
+    their_match = np.vecdot(seen[block], pairs.theirs)
+    theirs = _residual(energy[block], their_match, pairs.their_energy, gain[block])
+    evidence = np.log(theirs / own) * usable
+    per_rival = functools.partial(np.bincount, pairs.rival, minlength=len(rivals))
+    lead = per_rival(evidence)
+    margin = np.log((per_rival(theirs * usable) + 1) / (per_rival(own * usable) + 1))
+
+    # A page that has changed a little may be nearer to a rival by chance, but is not explained much better by it.
+    if reference is hint:
+        better = (lead < -_DECISIVE) & (margin < -_OVERRULING)
+        return rivals[int((lead * better).argmin())] if better.any() else reference
+    if lead.min() < -_DECISIVE and not (hint in rivals and lead[rivals.index(hint)] < lead.min() + _DECISIVE):
+        return rivals[int(lead.argmin())]
+    if hint in rivals and (lead[at := rivals.index(hint)] <= _DECISIVE or margin[at] <= _OVERRULING):
+        return hint
+    # A page that is not in the library also has a nearest look-alike. But that one wins narrowly, and some places
+    # show a rival's detail.
+    against = -np.minimum(evidence, 0) * (np.maximum(their_match, 0) ** 2 > 0.6 * pairs.their_energy * energy[block])
+    mixed = against.max(initial=0) > _DECISIVE or (per_rival(against) > 0.1 * (1 + lead + per_rival(against))).any()
+    return reference if lead.min() > _DECISIVE and margin.min() > _CLEAR and not mixed else None
+
+
+def _in_full(fit: Fit, values: NDArray[Any]) -> NDArray[Any]:
+    """Return a row for each of the template's blocks, from those of the fit's window."""
+    full = np.zeros(fit.template.levels.shape + values.shape[2:], values.dtype)
+    full[fit.window] = values
+    return full.reshape(-1, *values.shape[2:])
+
+
+def _gains(levels: Floats, match: Floats, expected: Floats) -> Floats:
+    """Return each block's gain, from the blocks about as bright. An overexposed page loses its faint detail."""
+    band = (levels / 24).astype(np.intp)
+    matches, energies = (np.bincount(band, each * (expected > 0)) for each in (match, expected))
+    prior = 0.02 * energies.sum() + 1e-6
+    return np.asarray(((matches + 0.02 * matches.sum()) / (energies + prior))[band], np.float32)
 
 
 def _detail(values: Floats) -> Floats:
     return values - values @ PLANE.T @ PLANE
 
 
-def _residual(energy: Floats, match: Floats, expected: Floats, gain: float) -> Floats:
-    """Return the energy left in each block by the best gain near the picture's overall one."""
+def _residual(energy: Floats, match: Floats, expected: Floats, gain: Floats) -> Floats:
+    """Return the energy left in each block by the best gain near the expected one."""
     best = (match / (expected + 1e-6)).clip(0.6 * gain, 1.5 * gain)
     return np.asarray(np.maximum(energy - best * (2 * match - best * expected), 0) + _NOISE + 0.01 * energy)

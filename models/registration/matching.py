@@ -11,7 +11,8 @@ from .features import Features, detect
 from .library import Library
 from .optics import Optics
 from .reference import Reference, resized
-from .view import Box, Floats, Frame, Matrix, Placement, from_pixels
+from .schedule import Area
+from .view import Floats, Frame, Matrix, Placement, from_pixels, shift
 
 _FRAME_FEATURES = 2500
 _SHORTLIST = 5
@@ -19,31 +20,35 @@ _MAX_PAIRS = 160  # Agreement among pairs costs their number squared.
 
 
 def guesses(
-    frame: Frame, box: Box, zoom: float, optics: Optics, library: Library, likely: Sequence[Reference]
+    frame: Frame, area: Area, optics: Optics, library: Library, likely: Sequence[Reference]
 ) -> Iterator[tuple[Reference, Placement]]:
-    """Yield guesses for a part of the frame, examined at `zoom`, best first."""
-    seen = _frame_features(frame, box, zoom, optics)
+    """Yield guesses for a part of the frame, best first."""
+    seen = _frame_features(frame, area, optics)
     if len(seen.points) < 3:
         return
     shortlist = library.references if len(library.references) <= _SHORTLIST else _shortlist(seen, library)
     matches = [(each, *_match(each.features, seen)) for each in dict.fromkeys([*likely, *shortlist])]
     matches.sort(key=lambda match: -match[3].sum() * (2 if match[0] in likely else 1))
     for reference, own, theirs, agreeing in matches[:4]:
-        for matrix in _transforms(own, theirs, agreeing, tolerance_px=3 / zoom):
-            matrix = matrix @ np.linalg.inv(from_pixels(reference.size_px))
+        for matrix in _transforms(own, theirs, agreeing, tolerance_px=3 / area.zoom):
+            matrix = (
+                shift(0, 0, *np.reciprocal(area.squeeze, dtype=float))
+                @ matrix
+                @ np.linalg.inv(from_pixels(reference.size_px))
+            )
             yield reference, Placement(matrix * np.sign(matrix[2, 2]), optics)
 
 
-def _frame_features(frame: Frame, box: Box, zoom: float, optics: Optics) -> Features:
-    """Return them in undistorted scene pixels."""
-    left, top, right, bottom = box
-    size = max(round((right - left) * zoom), 1), max(round((bottom - top) * zoom), 1)
+def _frame_features(frame: Frame, area: Area, optics: Optics) -> Features:
+    """Return them in undistorted scene pixels, squeezed as the area says."""
+    (left, top, right, bottom), zoom, (across, down) = area
+    size = max(round((right - left) * zoom * across), 1), max(round((bottom - top) * zoom * down), 1)
     points, arms, codes = detect(resized(frame.level(0)[top:bottom, left:right], size), _FRAME_FEATURES)
     x, y = optics.undistort(
         left + (points.real + 0.5) * (right - left) / size[0] - 0.5,
         top + (points.imag + 0.5) * (bottom - top) / size[1] - 0.5,
     )
-    return Features((x + 1j * y).astype(np.complex64), arms / np.float32(zoom), codes)
+    return Features((x * across + 1j * y * down).astype(np.complex64), arms / np.float32(zoom), codes)
 
 
 def _shortlist(seen: Features, library: Library) -> list[Reference]:

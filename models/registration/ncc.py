@@ -1,56 +1,90 @@
 """Normalised cross-correlation over scales, as the first paper registered its frames.
 
-It finds a shift and a size, so it cannot follow a tilted head, perspective or distortion.
+It finds a shift and a size, so it cannot follow a tilted head, perspective or distortion. Its raw score is high for
+wrong pictures too, so what it finds is verified like any other guess.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from .library import Library
 from .optics import Optics
 from .reference import Reference
+from .schedule import Area
 from .template import shrunk
-from .view import Frame, Placement, shift
+from .view import Box, Frame, Placement, grid, shift
 
-_SMALLEST_PX, _COARSE_PX = 60, 24
-_SCALE_STEP = 1.08
-
-
-def correlate(frame: Frame, reference: Reference, optics: Optics) -> tuple[float, Placement] | None:
-    """Return the best score and place over all positions and over widths from 60 px to what fits the frame."""
-    largest = min(frame.size_px[0], frame.size_px[1] * reference.aspect)
-    widths = _SMALLEST_PX * _SCALE_STEP ** np.arange(math.log(largest / _SMALLEST_PX, _SCALE_STEP))
-    coarse = _best(frame, reference, widths.tolist(), _COARSE_PX, None)
-    if coarse is None:
-        return None
-    _, x, y, width, _ = coarse
-    fine = _best(frame, reference, (width * np.linspace(0.93, 1.07, 15)).tolist(), 4 * _COARSE_PX, (x, y))
-    score, x, y, width, height = fine or coarse
-    (left, _), (right, _) = optics.undistort(x - width / 2, y), optics.undistort(x + width / 2, y)
-    (_, top), (_, bottom) = optics.undistort(x, y - height / 2), optics.undistort(x, y + height / 2)
-    return score, Placement(shift(*optics.undistort(x, y), (right - left) / 2, (bottom - top) / 2), optics)
+_SMALLEST_PX = 60
+_COARSE_PX, _FINE_PX = 24, 96  # A frame is halved for as long as the template stays this wide.
+_SCALE_STEP = 1.07
+_MAX_ERROR_PX = 4.0  # In a frame 752 pixels wide.
+_PROBES = grid(np.linspace(-1, 1, 5), np.linspace(-1, 1, 5))
 
 
-def _best(
-    frame: Frame, reference: Reference, widths: Sequence[float], least_px: int, near: tuple[float, float] | None
-) -> tuple[float, float, float, float, float] | None:
-    """Return the score, centre and size of the best match, using templates at least `least_px` wide if possible."""
-    fx, fy = 1, 1
-    found = []
+class _Match(NamedTuple):
+    score: float
+    x: float  # Of the centre, in the frame.
+    y: float
+    width: float
+    height: float
+
+    def placement(self, optics: Optics) -> Placement:
+        _, x, y, width, height = self
+        (left, _), (right, _) = optics.undistort(x - width / 2, y), optics.undistort(x + width / 2, y)
+        (_, top), (_, bottom) = optics.undistort(x, y - height / 2), optics.undistort(x, y + height / 2)
+        return Placement(shift(*optics.undistort(x, y), (right - left) / 2, (bottom - top) / 2), optics)
+
+
+def guesses(
+    frame: Frame, area: Area, optics: Optics, library: Library, likely: Sequence[Reference]
+) -> Iterator[tuple[Reference, Placement]]:
+    """Yield the best place of each likely picture, and then of the few that correlate best among all."""
+    if area.squeeze != (1, 1):
+        return
+    left, top, right, bottom = area.box
+    widths = _SMALLEST_PX * _SCALE_STEP ** np.arange(
+        math.log(max(right - left, bottom - top, 1) / _SMALLEST_PX, _SCALE_STEP)
+    )
+    for references in (likely, library.references):
+        found = [
+            (match, reference)
+            for reference in references
+            for match in sorted(_matches(frame, reference, area.box, widths, reference.aspect, _COARSE_PX))[-2:]
+        ]
+        for match, reference in sorted(found, key=lambda each: -each[0].score)[:8]:
+            yield reference, match.placement(optics)
+
+
+def placed(frame: Frame, reference: Reference, verified: Placement) -> Placement | None:
+    """Return the best correlation around a verified place, or None if a shift and a size cannot describe that."""
+    probes = verified.project(_PROBES)
+    width, height = float(np.ptp(probes[2, :, 0])), float(np.ptp(probes[:, 2, 1]))
+    widths = width * np.linspace(0.96, 1.04, 9)
+    match = max(_matches(frame, reference, verified.box(1.2), widths, width / height, _FINE_PX), default=None)
+    placement = match and match.placement(verified.optics)
+    limit_px = _MAX_ERROR_PX * max(frame.size_px[0] / 752, 1)
+    return (
+        placement
+        if placement and np.linalg.norm(placement.project(_PROBES) - probes, axis=-1).mean() < limit_px
+        else None
+    )
+
+
+def _matches(
+    frame: Frame, reference: Reference, box: Box, widths: Iterable[float], aspect: float, least_px: int
+) -> Iterator[_Match]:
+    """Yield the best match within the box for each width that fits it."""
     for width in widths:
         level = max(int(math.log2(width / least_px)), 0)
-        pixels, scale = frame.level(level), 2**level
-        size = round(width / scale), round(width / scale / reference.aspect * fy / fx)
-        left = top = 0
-        if near:
-            left, top = (max(round(at / scale - 0.6 * side), 0) for at, side in zip(near, size, strict=True))
-            pixels = pixels[top : top + round(1.2 * size[1]), left : left + round(1.2 * size[0])]
-        if 4 <= size[1] <= pixels.shape[0] and size[0] <= pixels.shape[1]:
-            _, score, _, (x, y) = cv2.minMaxLoc(
-                cv2.matchTemplate(pixels, shrunk(reference, size), cv2.TM_CCOEFF_NORMED)
-            )
+        left, top, right, bottom = (side >> level for side in box)
+        pixels, scale = frame.level(level)[top:bottom, left:right], 2**level
+        size = round(width / scale), round(width / scale / aspect)
+        if 4 <= size[1] <= pixels.shape[0] and 4 <= size[0] <= pixels.shape[1]:
+            scores = cv2.matchTemplate(pixels, shrunk(reference, size), cv2.TM_CCOEFF_NORMED)
+            _, score, _, (x, y) = cv2.minMaxLoc(scores)
             centre = (left + x + (size[0] - 1) / 2) * scale, (top + y + (size[1] - 1) / 2) * scale
-            found.append((score, *centre, size[0] * scale, size[1] * scale))
-    return max(found, default=None)
+            yield _Match(score, *centre, size[0] * scale, size[1] * scale)

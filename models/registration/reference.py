@@ -93,7 +93,7 @@ def size_with_area(size: Size, area: float) -> Size:
 
 
 def resized(grey: Grey, size: Size) -> Grey:
-    method = cv2.INTER_AREA if size[0] < grey.shape[1] else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if size[0] * size[1] < grey.size else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(grey, size, interpolation=method), np.uint8)
 
 
@@ -102,7 +102,7 @@ def _header(body: bytes) -> bytes:
 
 
 def _features(kept: Grey, size_px: Size) -> Features:
-    """Keep the strongest coarse features, for a distant view, and the strongest fine ones, for a close or partial one."""
+    """Keep the strongest coarse features, for a distant view, and the strongest fine ones, for a close one."""
     size = size_with_area(size_px, _FEATURE_AREA)
     found = detect(resized(kept, size), limit=0)
     coarse = np.abs(found.arms) >= _COARSE_PX

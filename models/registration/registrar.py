@@ -1,7 +1,7 @@
 """The state machine: track the locked picture; failing that, look where the screen was; failing that, search."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,20 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..lens import Lens
-from ..pose import Pose, PoseState
+from ..pose import Pose
+from . import matching, ncc
 from .align import Fit
+from .contradiction import contradiction
 from .egomotion import egomotion
-from .follow import GUESSED, TRACKED, is_verified, nudge, refine, slide
+from .follow import GUESSED, exchange, is_verified, locate, nudge, refine, sharpened, slide, unsmear
 from .library import THUMBNAIL_MARGIN, Library
 from .lookalikes import identify
-from .matching import guesses
 from .optics import Optics
 from .reference import THUMBNAIL_SIZE, Reference
 from .schedule import Area, Schedule
-from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
+from .view import Frame, Grey, Matrix, Placement, canvas, contrast, from_pixels, shift
 
 Method = Literal["features", "ncc"]
 Submit = Callable[..., Future[Any]]
+
+_GUESSES = {"features": matching.guesses, "ncc": ncc.guesses}
+_FOREIGN = 0.12  # The share of foreign detail that refuses a picture which is neither announced nor held.
 
 
 @dataclass
@@ -54,8 +58,9 @@ class Registrar:
         self._previous: Frame | None = None
         self._last: Fit | None = None  # The latest verified fit, however old.
         self._held = False  # Whether that was in the previous frame.
+        self._foreign = 0.0  # Its contradiction.
         self._screen: Placement | None = None  # Where it would be now.
-        self._velocity = np.zeros(2)  # In undistorted pixels per microsecond.
+        self._velocity = 0j  # Of the picture's centre, in undistorted pixels a second.
         self._search: _Search | None = None
 
     def reset(self) -> None:
@@ -89,12 +94,17 @@ class Registrar:
         if not self._references:
             self._held = False
             return Pose(t_us, "searching")
-        fit, state = self._track(now), "searching"
-        if fit is None:
-            fit, state = self._recover(now)
-        pose = self._conclude(now, fit) if fit else Pose(t_us, state)
-        self._previous, self._held = now, fit is not None
-        return pose
+        pose, fit = None, None
+        for fit in self._fits(now):
+            fit, certain = self._identified(now, fit)
+            if (foreign := contradiction(fit)) <= self._tolerance(fit):
+                self._foreign = foreign
+                pose = self._conclude(now, fit, certain)
+                break
+        if fit and not pose:  # It is the screen, at least.
+            self._last, self._screen = fit, fit.placement
+        self._previous, self._held = now, pose is not None
+        return pose or Pose(t_us, "absent" if self._visible_screen else "searching")
 
     @property
     def _library(self) -> Library:
@@ -109,56 +119,79 @@ class Registrar:
     def _recent(self) -> Reference | None:
         return self._last and self._references.get(self._last.template.reference.id)
 
+    @property
+    def _visible_screen(self) -> Placement | None:
+        return self._screen if self._screen and self._screen.in_view > 0.1 else None
+
     def _library_changed(self) -> None:
         self._snapshot = None
         self._rivals.clear()
 
-    def _track(self, frame: Frame) -> Fit | None:
-        reference = self._recent
-        if not (self._held and reference and self._last and self._previous):
-            return None
-        dx, dy = self._velocity * min(frame.t_us - self._previous.t_us, 120_000)
-        guess = self._last.placement.carried(shift(dx, dy))
-        fit = nudge(frame, reference, guess)
-        if fit and is_verified(fit, held=True) and fit.score > self._last.score - 0.1:
-            return fit
-        return _locate(frame, reference, guess, frame.size_px[0] / 10, held=True)
-
-    def _recover(self, frame: Frame) -> tuple[Fit | None, PoseState]:
-        still = True
-        if self._previous:
-            motion = egomotion(self._previous, frame, self._optics)
-            still = motion.angle_deg < 0.5
-            self._schedule.moved(motion)
-            self._screen = self._screen and self._screen.carried(motion.matrix)
-            if self._search:
-                self._search.turned = motion.matrix @ self._search.turned
-        screen = self._screen if self._screen and self._screen.in_view > 0.1 else None
-        blank = False
+    def _fits(self, frame: Frame) -> Iterator[Fit]:
+        """Yield verified fits, the cheapest to find first."""
+        if fit := self._track(frame):
+            yield fit
+        still, velocity = self._carry_screen(frame)
+        screen, blank = self._visible_screen, False
         if screen and self._last:
             view, _ = canvas(frame, screen, THUMBNAIL_SIZE, THUMBNAIL_MARGIN)
             blank = bool(np.square(contrast(view)[6:-6, 6:-6]).mean() < 0.04)
             if blank:
                 self._schedule.blank(frame.t_us)
             else:
-                aspect = self._last.template.reference.aspect
-                for reference, guess in self._at_screen(screen, aspect, self._library.resembling(view, aspect)):
-                    if fit := _locate(frame, reference, guess, math.sqrt(screen.area_px) / 5, held=False):
-                        return fit, "locked"
+                yield from self._fits_at(frame, screen, self._last.template.reference.aspect, view, velocity)
         if self._last and (recent := self._recent) and not (blank and still):
-            if fit := _locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False):
-                return fit, "locked"
-        return self._searched(frame, None if blank else screen), "absent" if screen else "searching"
+            yield from filter(None, [locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False)])
+        yield from filter(None, [self._searched(frame, None if blank else screen)])
 
-    def _at_screen(
-        self, screen: Placement, aspect: float, resembling: Sequence[Reference]
-    ) -> Iterator[tuple[Reference, Placement]]:
-        """Guess that a picture has the last one's centre, and its width or its height."""
-        for reference in dict.fromkeys(filter(None, (self._hint, *resembling))):
-            ratio = reference.aspect / aspect
-            yield reference, screen.adjusted(shift(0, 0, 1, 1 / ratio))
-            if abs(ratio - 1) > 0.02:
-                yield reference, screen.adjusted(shift(0, 0, ratio, 1))
+    def _track(self, frame: Frame) -> Fit | None:
+        reference = self._recent
+        if not (self._held and reference and self._last and self._previous):
+            return None
+        drift = self._velocity * min(self._elapsed_s(frame), 0.12)
+        guess = self._last.placement.carried(shift(drift.real, drift.imag))
+        fit = nudge(frame, reference, guess)
+        if not (fit and is_verified(fit, held=True) and fit.score > self._last.score - 0.1):
+            fit = locate(frame, reference, guess, frame.size_px[0] / 10, held=True)
+        return fit and sharpened(
+            frame, fit, (fit.placement.centre - self._last.placement.centre) / self._elapsed_s(frame)
+        )
+
+    def _carry_screen(self, frame: Frame) -> tuple[bool, complex]:
+        """Move the screen as the room moved. Return whether the head is still, and the screen's velocity."""
+        if not self._previous:
+            return True, 0j
+        motion, velocity = egomotion(self._previous, frame, self._optics), 0j
+        self._schedule.moved(motion)
+        if self._search:
+            self._search.turned = motion.matrix @ self._search.turned
+        if before := self._visible_screen:
+            velocity = (before.carried(motion.matrix).centre - before.centre) / self._elapsed_s(frame)
+        self._screen = self._screen and self._screen.carried(motion.matrix)
+        return motion.angle_deg < 0.5, velocity
+
+    def _fits_at(self, frame: Frame, screen: Placement, aspect: float, view: Grey, velocity: complex) -> Iterator[Fit]:
+        """Try the likely pictures where the last one, of `aspect`, would be now."""
+        resembling, reach_px = self._library.resembling(view, aspect), math.sqrt(screen.area_px) / 5
+        for reference, guess in _in_place_of(screen, aspect, (self._hint, *resembling)):
+            if fit := locate(frame, reference, guess, reach_px, held=False):
+                yield sharpened(frame, fit, velocity)
+        if abs(velocity) > 5 * reach_px:
+            for reference, guess in _in_place_of(screen, aspect, (self._hint or self._recent, *resembling[:1])):
+                fit = unsmear(frame, reference, slide(frame, reference, guess, reach_px) or guess, velocity)
+                if fit and is_verified(fit, held=False):
+                    yield fit
+
+    def _elapsed_s(self, frame: Frame) -> float:
+        return max(frame.t_us - self._previous.t_us, 1000) * 1e-6 if self._previous else math.inf
+
+    def _tolerance(self, fit: Fit) -> float:
+        """Return how much contradiction to put up with."""
+        if fit.template.reference is self._hint:
+            return 0.5
+        # What moves into view adds a little on each frame. Another page comes all at once.
+        held = self._held and fit.template.reference is self._recent
+        return min(_FOREIGN + self._foreign * held, 0.5)
 
     def _searched(self, frame: Frame, screen: Placement | None) -> Fit | None:
         """Collect a finished search, and start the next if one is due."""
@@ -166,29 +199,37 @@ class Registrar:
             search, self._search = self._search, None
             if (found := search.result.result()) and (reference := self._references.get(found.template.reference.id)):
                 guess = found.placement.carried(search.turned)
-                if fit := _locate(frame, reference, guess, frame.size_px[0] / 10, held=False):
+                if fit := locate(frame, reference, guess, frame.size_px[0] / 10, held=False):
                     return fit
                 self._last, self._screen = found, guess
         if self._search or not (areas := self._schedule.areas(frame.t_us, screen)):
             return None
-        job = frame, areas, self._optics, self._library, [each for each in (self._hint, self._recent) if each]
+        job = (
+            self._method,
+            frame,
+            areas,
+            self._optics,
+            self._library,
+            [each for each in (self._hint, self._recent) if each],
+        )
         if self._submit is None:
             return _search(*job)
         self._search = _Search(self._submit(_search, *job), np.eye(3))
         return None
 
-    def _conclude(self, frame: Frame, fit: Fit) -> Pose:
-        fit, certain = self._identified(frame, fit)
-        self._velocity = np.zeros(2)
-        if self._previous and self._screen and frame.t_us > self._previous.t_us and self._held and self._last:
-            new, old = (each.placement.matrix[:2, 2] / each.placement.matrix[2, 2] for each in (fit, self._last))
-            self._velocity = (new - old) / (frame.t_us - self._previous.t_us)
+    def _conclude(self, frame: Frame, fit: Fit, certain: bool) -> Pose:
+        self._velocity = 0j
+        if self._held and self._last:
+            self._velocity = (fit.placement.centre - self._last.placement.centre) / self._elapsed_s(frame)
         self._last, self._screen, self._optics, self._search = fit, fit.placement, fit.placement.optics, None
         self._schedule.locked(frame.t_us)
         if not certain:
             return Pose(frame.t_us, "ambiguous")
         reference = fit.template.reference
-        matrix = fit.placement.matrix @ from_pixels(reference.size_px)
+        placement = ncc.placed(frame, reference, fit.placement) if self._method == "ncc" else fit.placement
+        if placement is None:
+            return Pose(frame.t_us, "searching")
+        matrix = placement.matrix @ from_pixels(reference.size_px)
         homography, confidence = tuple(matrix.ravel().tolist()), min(fit.score, 1.0)
         return Pose(
             frame.t_us,
@@ -207,28 +248,42 @@ class Registrar:
             reference = fit.template.reference
             if reference not in self._rivals:
                 self._rivals[reference] = tuple(self._library.lookalikes(reference))
-            winner = identify(fit, self._rivals[reference], self._hint)
+            rivals, hint = self._rivals[reference], self._hint
+            if hint and hint is not reference and hint not in rivals and abs(hint.aspect / reference.aspect - 1) < 0.02:
+                rivals += (hint,)
+            winner = identify(fit, rivals, hint)
             if winner is None or winner is reference:
                 return fit, winner is reference
-            better = refine(frame, winner, fit.placement, TRACKED)
+            better = exchange(frame, fit, winner)
             if not (better and is_verified(better, held=True)):
                 break
             fit = better
         return fit, False
 
 
-def _locate(frame: Frame, reference: Reference, guess: Placement, reach_px: float, *, held: bool) -> Fit | None:
-    nearer = slide(frame, reference, guess, reach_px)
-    fit = nearer and refine(frame, reference, nearer, TRACKED if held else GUESSED)
-    return fit if fit and is_verified(fit, held=held) else None
+def _in_place_of(
+    screen: Placement, aspect: float, references: Iterable[Reference | None]
+) -> Iterator[tuple[Reference, Placement]]:
+    """Guess that a picture has the last one's centre, and its width or its height."""
+    for reference in dict.fromkeys(filter(None, references)):
+        ratio = reference.aspect / aspect
+        yield reference, screen.adjusted(shift(0, 0, 1, 1 / ratio))
+        if abs(ratio - 1) > 0.02:
+            yield reference, screen.adjusted(shift(0, 0, ratio, 1))
 
 
 def _search(
-    frame: Frame, areas: Sequence[Area], optics: Optics, library: Library, likely: Sequence[Reference]
+    method: Method, frame: Frame, areas: Sequence[Area], optics: Optics, library: Library, likely: Sequence[Reference]
 ) -> Fit | None:
-    for box, zoom in areas:
-        for reference, guess in guesses(frame, box, zoom, optics, library, likely):
+    """Return the first fit that nothing contradicts, or else one whose look-alike may do better."""
+    doubtful = None
+    for area in areas:
+        for reference, guess in _GUESSES[method](frame, area, optics, library, likely):
             fit = refine(frame, reference, guess, GUESSED)
             if fit and is_verified(fit, held=False):
-                return fit
-    return None
+                if contradiction(fit) <= _FOREIGN:
+                    return fit
+                doubtful = doubtful or fit
+        if doubtful:
+            break
+    return doubtful

@@ -12,11 +12,13 @@ _FRAMES_PER_S = 0.7  # The allowance for searches that a change prompts, in whol
 _SAVED_FRAMES = 3.0
 _SEARCH_AREA = 800 * 600  # A larger frame is searched at this size first.
 _PICTURE_AREA = 200 * 150  # A picture of known size is searched at no more than this.
+_SQUEEZES = (1, 0.4), (0.4, 1)  # For a picture seen from far to one side, and from far above or below.
 
 
 class Area(NamedTuple):
     box: Box
     zoom: float
+    squeeze: tuple[float, float] = (1, 1)  # A further zoom of x and y, which undoes a steep view.
 
 
 class _BackOff:
@@ -42,6 +44,7 @@ class Schedule:
         self._whole: Box = 0, 0, *size_px
         self._zoom = min(math.sqrt(_SEARCH_AREA / (size_px[0] * size_px[1])), 1)
         self._near, self._everywhere = _BackOff(30_000), _BackOff(110_000)
+        self._steep = _BackOff(_LONGEST_WAIT_US)
         self._changed: Box | None = None
         self._turned_deg = 0.0
         self._blank = False
@@ -82,7 +85,10 @@ class Schedule:
             areas.append(Area(screen.box(1.6), min(math.sqrt(_PICTURE_AREA / (screen.area_px * screen.in_view)), 1)))
         if self._everywhere.take(t_us):
             self._changed = None
-            return [*areas, *(Area(self._whole, zoom) for zoom in dict.fromkeys((self._zoom, 1.0)))]
+            areas += [Area(self._whole, zoom) for zoom in dict.fromkeys((self._zoom, 1.0))]
+            if screen is None and self._steep.take(t_us):
+                areas += [Area(self._whole, self._zoom, squeeze) for squeeze in _SQUEEZES]
+            return areas
         if self._changed and self._allowance >= (cost := self._share(box := self._widened(self._changed))):
             self._allowance -= cost
             self._changed = None

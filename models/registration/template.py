@@ -13,9 +13,8 @@ from .view import NODE_PX, Floats, Grey, contrast, grid, unit
 BLOCK = NODE_PX
 MARGIN = 2  # Pixels left out at each edge, where the frame mixes in whatever surrounds the picture.
 STEPS_PER_OCTAVE = 3  # Of resolution. A template of `step` has about 2**(step / 3) pixels on a side.
-Blur = tuple[float, float, float]  # The camera's, in template pixels: a Gaussian's sigma, and a smear's x and y.
-SHARP: Blur = (0.7, 0.0, 0.0)
 
+_LENS_SIGMA = 0.7  # The blur expected of a camera, in template pixels.
 _SMOOTHING = cv2.getGaussianKernel(5, 0.9, cv2.CV_32F)
 _RAMP = np.tile(np.arange(BLOCK, dtype=np.float32) - (BLOCK - 1) / 2, (BLOCK, 1))
 PLANE = unit(np.array([np.ones_like(_RAMP), _RAMP, _RAMP.T]).reshape(3, -1))  # An orthonormal basis of smooth light.
@@ -23,16 +22,17 @@ _FAINT = 2.0**2 * BLOCK**2  # The energy of texture that is about as strong as a
 
 
 class Template:
-    """Arrays are indexed by the block's row and column."""
+    """Arrays are indexed by the block's row and column. `smear` is motion blur, in the picture's coordinates."""
 
-    def __init__(self, reference: Reference, step: int, blur: Blur) -> None:
-        self.reference, self.step, self.blur = reference, step, blur
+    def __init__(self, reference: Reference, step: int, smear: complex = 0j) -> None:
+        self.reference, self.smear = reference, smear
         self.size = template_size(reference, step)
-        pixels = appearance(reference, self.size, blur)
+        pixels = appearance(reference, self.size, smear)
         # The centres of the blocks, and of one more all round.
         xs, ys = (np.arange(MARGIN - BLOCK // 2, side + BLOCK // 2, BLOCK) * (2 / side) - 1 for side in self.size)
         self.nodes = grid(xs, ys)
 
+        self.levels = blocks(pixels).mean(axis=-1)
         values = centred(blocks(pixels))
         self.norms = np.linalg.norm(values, axis=-1) + 1e-3
         pattern = values / self.norms[..., None]
@@ -54,7 +54,7 @@ class Template:
         self.moves = _homography_jacobian(self.nodes[1:-1, 1:-1])
 
 
-template = functools.lru_cache(24)(Template)
+template = functools.lru_cache(12)(Template)
 
 
 def template_size(reference: Reference, step: int) -> Size:
@@ -74,12 +74,11 @@ def outline(reference: Reference, size: Size) -> Floats:
     return contrast(shrunk(reference, size))
 
 
-def appearance(reference: Reference, size: Size, blur: Blur) -> Floats:
+def appearance(reference: Reference, size: Size, smear: complex) -> Floats:
     """Return what `smooth` would make of a camera's view of the picture."""
-    sigma, *smear = blur
-    pixels = cv2.GaussianBlur(shrunk(reference, size).astype(np.float32), (0, 0), sigma)
-    if any(smear):
-        pixels = cv2.filter2D(pixels, -1, smear_kernel(*smear))
+    pixels = cv2.GaussianBlur(shrunk(reference, size).astype(np.float32), (0, 0), _LENS_SIGMA)
+    if smear:
+        pixels = cv2.filter2D(pixels, -1, smear_kernel(smear.real * size[0] / 2, smear.imag * size[1] / 2))
     return smooth(np.asarray(pixels, np.float32))
 
 

@@ -74,11 +74,16 @@ class Placement:
     def carried(self, within_scene: Matrix) -> "Placement":
         return Placement(within_scene @ self.matrix, self.optics)
 
+    @property
+    def centre(self) -> complex:
+        """As x + iy in undistorted scene pixels."""
+        return complex(*self.matrix[:2, 2]) / float(self.matrix[2, 2])
+
     @functools.cached_property
     def is_plausible(self) -> bool:
         """Whether a camera could see a picture so: from the front, not edge-on, and large enough to verify."""
         (a, b, c), (d, e, f), (g, h, w) = self.matrix.tolist()
-        if not abs(g) + abs(h) < 0.85 * w:
+        if not abs(g) + abs(h) < 0.95 * w:
             return False
         a, b, d, e = (a - g * c / w) / w, (b - h * c / w) / w, (d - g * f / w) / w, (e - h * f / w) / w
         area = a * e - b * d
