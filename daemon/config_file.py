@@ -96,6 +96,8 @@ def _typed(key: str, value: object, folder: Path) -> object:
     kind = KEYS[key]
     if value == "" and type(None) in get_args(kind):
         return None
+    if get_origin(kind) is Literal and isinstance(value, str):
+        value = value.lower()
     try:
         typed = msgspec.convert(value, kind, dec_hook=_path)
     except msgspec.ValidationError as error:

@@ -23,7 +23,7 @@ def test_the_shipped_file_shows_the_defaults_and_every_key():
 
 
 def test_a_value_is_toml_or_else_a_bare_string():
-    overrides = ["screen.size_px=[800, 600]", "tracker.space=screen", 'station="a"', "recording.participant=007"]
+    overrides = ["screen.size_px=[800, 600]", "tracker.space=Screen", 'station="a"', "recording.participant=007"]
     config = load_config(None, [*overrides, "recording.trial=12", "web.listen=", "camera.source=0"])
     assert (config.screen.size_px, config.tracker.space, config.station) == ((800, 600), "screen", "a")
     assert (config.recording.participant, config.recording.trial) == ("007", "12")
