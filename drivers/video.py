@@ -13,14 +13,16 @@ class Video:
     """`index` and `offset_us` describe the current frame. Seeking by number is inexact, so it only moves forward."""
 
     def __init__(self, path: Path) -> None:
-        self._capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG)
+        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)  # So that it is not taken for a URL.
         self.index = -1
         self.ended = False
         self.advance()
         first = self.frame()
         if first is None:
-            raise GazedError(f"{path} is not a video that can be read")
+            raise GazedError(f"cannot read {path} as a video; give the scene camera's file with --video")
         self.size_px = first.shape[1], first.shape[0]
+        self.rate_hz = self._capture.get(cv2.CAP_PROP_FPS)
+        self.frames = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))  # An estimate in some containers.
         self._first_ms = self._capture.get(cv2.CAP_PROP_POS_MSEC)
 
     @property

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...client.errors import GazedError
 from ..source import Source
+from ..video import Video
 from .numbers import is_missing
 from .reading import LOST, Reading
 from .rows import Layout, Row, message_row
@@ -11,7 +12,6 @@ from .smi import find_eyes, mean_gaze, participant, picture_in, timecode
 from .stream import Stream
 from .table import Table
 from .text import split
-from .video_header import read_video_header
 
 _TIME = "RecordingTime [ms]"
 
@@ -39,7 +39,7 @@ def _layout(table: Table, video: Path | None) -> Layout:
     time, group, category = table.column(_TIME), table.find("Category Group"), table.find("Category Binocular")
     picture, annotation = table.find("Stimulus"), table.find("Annotation Name")
     video_time = table.find("Video Time [h:m:s:ms]")
-    rate_hz = read_video_header(video).rate_hz if video else None
+    rate_hz = Video(video).rate_hz if video else None
 
     def parse(cells: list[str], reading: Reading) -> Row | None:
         t_us = reading.time_us(cells[time], 1000)

@@ -8,12 +8,12 @@ from pathlib import Path
 from ...client.errors import GazedError
 from ...models.geometry import Size
 from ..source import FrameTime, Item, Source
+from ..video import Video
 from .reading import Reading
 from .rows import Layout, Row
 from .stream import Stream
 from .table import Table, find_table, read_head
 from .timeline import in_order
-from .video_header import read_video_header
 
 MIN_CONFIDENCE = 0.6  # Pupil's own threshold for usable data.
 _DEFAULT_SIZE_PX = (1280, 720)  # Pupil Capture's default for the world camera.
@@ -40,7 +40,7 @@ def open_gaze_positions(table: Table, video: Path | None) -> Source:
     folder = table.path.parent
     if video is None and (folder / "world.mp4").is_file():
         video = folder / "world.mp4"
-    header = read_video_header(video) if video else None
+    header = Video(video) if video else None
     size_px = header.size_px if header else _DEFAULT_SIZE_PX
     stream = Stream(_layout(table, size_px), "Pupil Player export")
     source = stream.source

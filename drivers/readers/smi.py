@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...client.errors import GazedError
 from ..source import Source
+from ..video import Video
 from .numbers import is_missing, to_float
 from .reading import LOST, Reading
 from .rows import Layout, Row, checked_id, image_id, message_row
 from .stream import Stream
 from .table import Table, key
 from .text import readable, split
-from .video_header import read_video_header
 
 Eyes = list[tuple[int, int]]  # The x and y columns of each.
 
@@ -92,7 +92,7 @@ def _layout(table: Table, video: Path | None) -> Layout:
         raise GazedError(f"{table.path} has no column such as 'L POR X [px]'; export it again with Gaze Position (POR)")
     time, kind = table.column("Time"), table.find("Type")
     frame, picture = table.find("Frame"), table.find("Stimulus")
-    rate_hz = read_video_header(video).rate_hz if video and _is_glasses(table) else None
+    rate_hz = Video(video).rate_hz if video and _is_glasses(table) else None
     width = len(table.names)
 
     def parse(cells: list[str], reading: Reading) -> Row:
