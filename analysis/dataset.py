@@ -18,6 +18,7 @@ from ..models.depth import DEPTH_SUFFIXES, Depth, decode_depth
 from ..models.geometry import Size, is_inside
 from ..models.grid import Map
 from ..models.images import Image, decode_image, open_image
+from ..models.inputs import Content
 from ..models.metrics import fixation_counts, fixation_density
 from ..models.scanpath import FOVEA_DEG
 
@@ -42,6 +43,7 @@ class Example:
     size_px: Size
     scanpaths: tuple[Scanpath, ...]
     read_depth: Callable[[], Depth] | None = None
+    content: Content = "photo"
 
     def image(self) -> Image:
         try:
@@ -62,10 +64,12 @@ class Example:
     def px_per_degree(self) -> float:
         return float(np.mean([path.px_per_degree for path in self.scanpaths]))
 
+    def counts(self, shape: Shape) -> Map:
+        return fixation_counts(self.points_xy, self.size_px, shape)
+
     def density(self, shape: Shape, sigma_deg: float = FOVEA_DEG) -> Map:
         """Return the human saliency map."""
-        counts = fixation_counts(self.points_xy, self.size_px, shape)
-        return fixation_density(counts, self.size_px, sigma_deg * self.px_per_degree)
+        return fixation_density(self.counts(shape), self.size_px, sigma_deg * self.px_per_degree)
 
     def first(self, count: int | None) -> "Example":
         """Keep only each scanpath's first fixations."""

@@ -12,7 +12,7 @@ from ..models.cells import Shape, softmax, to_distribution
 from ..models.grid import Map
 from ..models.prediction import WEIGHT_SHAPE
 from ..models.saliency.cues import combine, cue_maps
-from ..models.saliency.fitting import Report, Saccade, Schedule, fit_prediction, fit_readout
+from ..models.saliency.fitting import Report, Saccade, Schedule, fit_prediction, fit_readout, fit_sharpness
 from ..models.saliency.itti import centre_surround
 from ..models.saliency.likelihood import LikelihoodMap
 from ..models.saliency.model import most_salient
@@ -25,8 +25,8 @@ Item = TypeVar("Item")
 HumanMap = Callable[[Example, Shape], Map]
 
 SCHEDULES = {
-    "fast": Schedule(epochs=6, rate=0.01, penalty=10, damping=0.01),
-    "deep": Schedule(epochs=4, rate=0.003, penalty=30, damping=0.3),
+    "fast": Schedule(epochs=6, rate=0.02, penalty=3, damping=0.01),
+    "deep": Schedule(epochs=5, rate=0.004, penalty=35, damping=1.5),
 }
 PREDICTION_SCHEDULE = Schedule(epochs=12, rate=0.03, penalty=4, damping=0, batch=256)
 SVM_SAMPLES = 200  # From each class of each image, as in the depth paper.
@@ -37,17 +37,25 @@ _TRACKER_NOISE_DEG = 0.3
 _DIGITS = 6
 
 
-def train(start: Weights, examples: Sequence[Example], trained_on: str, report: Report = lambda _: None) -> Weights:
+def train(
+    start: Weights,
+    examples: Sequence[Example],
+    trained_on: str,
+    report: Report = lambda _: None,
+    *,
+    mirror: bool = False,
+) -> Weights:
     """Return `start`, fitted to the examples. The same examples always give the same model.
 
     `fast`, `deep` and the next-fixation weights move from `start` only as far as the data justify, so a small data set
-    is safe. The papers' models keep only its settings.
+    is safe. The papers' models keep only its settings. With `mirror`, `fast` and `deep` also learn from each picture's
+    mirror image, which helps with photographs and hurts where reading has a direction.
     """
     readout: Readout
     early = _part(report, 0, 0.8)
     match start.readout:
         case Likelihood():
-            readout, maps = _fit_likelihood(start.readout, examples, early)
+            readout, maps = _fit_likelihood(start.readout, examples, mirror, early)
         case Svm():
             readout, maps = fit_svm(start.readout, examples, lambda example, shape: example.density(shape), early)
         case Cues():
@@ -56,12 +64,14 @@ def train(start: Weights, examples: Sequence[Example], trained_on: str, report: 
     return Weights(start.version, trained_on, readout, prediction)
 
 
-def untrained(weights: Weights) -> Weights:
-    """Return a model of the same form that has learned nothing."""
+def faded(weights: Weights, share: float) -> Weights:
+    """Return a start for `train` that keeps only a share of the saliency weights. At 0 it has learned nothing."""
     readout = weights.readout
     if isinstance(readout, Likelihood):
-        readout = replace(readout, linear=(0.0,) * len(readout.linear), products=(0.0,) * len(readout.products))
-    return replace(weights, readout=readout, prediction=(0.0,) * len(weights.prediction))
+        linear, products = (_rounded(share * np.array(part)) for part in (readout.linear, readout.products))
+        readout = replace(readout, linear=linear, products=products)
+    prediction = weights.prediction if share else (0.0,) * len(weights.prediction)
+    return replace(weights, readout=readout, prediction=prediction)
 
 
 def fit_svm(
@@ -105,37 +115,44 @@ def _fit_cues(settings: Cues, examples: Sequence[Example], report: Report) -> tu
     return fitted, [to_distribution(combine(maps, fitted)) for maps in cues]
 
 
-def _fit_likelihood(start: Likelihood, examples: Sequence[Example], report: Report) -> tuple[Likelihood, list[Map]]:
+def _fit_likelihood(
+    start: Likelihood, examples: Sequence[Example], mirror: bool, report: Report
+) -> tuple[Likelihood, list[Map]]:
     """Also return each example's map from a fit that never saw it, or prediction would learn to trust maps too much."""
     model = LikelihoodMap(start)
     bank = model.bank
-    # Each picture, then its mirror image.
     features: list[Features] = []
     targets: list[Map] = []
     for example in _reporting(examples, _part(report, 0, 0.4)):
         image = example.image()
-        features += [bank.extract(image), bank.extract(np.asarray(cv2.flip(image, 1), np.uint8))]
+        features.append(bank.extract(image))
         rows, columns = features[-1].shape[1:]
-        target = example.density((rows * bank.zoom, columns * bank.zoom), _TRACKER_NOISE_DEG)
-        targets += [target, target[:, ::-1]]
+        targets.append(example.density((rows * bank.zoom, columns * bank.zoom), _TRACKER_NOISE_DEG))
+        if mirror:
+            features.append(bank.extract(np.asarray(cv2.flip(image, 1), np.uint8)))
+            targets.append(targets[-1][:, ::-1])
+
+    views, each = range(len(features)), 1 + mirror
+    schedule = SCHEDULES[start.bank]._replace(penalty=each * SCHEDULES[start.bank].penalty)  # A mirror is no new data.
 
     def fit(chosen: Sequence[int], report: Report) -> tuple[Matrix, Matrix | None]:
         if not chosen:
             return model.linear, model.products
         subset = [features[i] for i in chosen], [targets[i] for i in chosen]
-        return fit_readout(bank, *subset, (model.linear, model.products), SCHEDULES[start.bank], report)
+        return fit_readout(bank, *subset, (model.linear, model.products), schedule, report)
 
-    views = range(len(features))
     folds = [
-        fit([i for i in views if i // 2 % _FOLDS != fold], _part(report, 0.4 + 0.13 * fold, 0.53 + 0.13 * fold))
+        fit([i for i in views if i // each % _FOLDS != fold], _part(report, 0.4 + 0.13 * fold, 0.53 + 0.13 * fold))
         for fold in range(_FOLDS)
     ]
-    held_out = [softmax(bank.logits(features[i], *folds[i // 2 % _FOLDS])) for i in views[::2]]
+    held_out = [bank.logits(features[i], *folds[i // each % _FOLDS]) for i in views[::each]]
+    counts = [example.counts(logits.shape) for example, logits in zip(examples, held_out, strict=True)]
+    sharpness = fit_sharpness(held_out, counts)
     linear, products = fit(views, _part(report, 0.8, 1))
     unit = np.concatenate([(example.points_xy + 0.5) / example.size_px for example in examples])
     (x, y), (spread_x, spread_y) = _rounded(unit.mean(axis=0)), _rounded(np.maximum(unit.std(axis=0), 0.1))
-    weights = _rounded(linear), () if products is None else _rounded(products)
-    return Likelihood(start.bank, *weights, (x, y), (spread_x, spread_y)), held_out
+    weights = _rounded(sharpness * linear), () if products is None else _rounded(sharpness * products)
+    return Likelihood(start.bank, *weights, (x, y), (spread_x, spread_y)), [softmax(sharpness * x) for x in held_out]
 
 
 def _fit_next_fixation(

@@ -3,17 +3,15 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from .model_options import MODEL_HELP, content_option, data_argument, read_examples, scale_option
+from .model_options import MODEL_HELP, Data, data_options
 from .progress import progress
 
 if TYPE_CHECKING:
     from ..analysis.evaluation import Score
-    from ..models.inputs import Content
 
 Table = list[dict[str, Any]]
 
@@ -24,25 +22,20 @@ _HEADINGS = {
 
 
 @click.command()
-@data_argument
 @click.option("--model", "model_names", multiple=True, default=["fast"], help=f"May be repeated. {MODEL_HELP}")
-@content_option
 @click.option("--split", default="val", show_default=True, help="The rows of fixations.csv to use, or `all`.")
-@scale_option
 @click.option("--first", type=click.IntRange(1), metavar="N", help="Score only each viewing's first N fixations.")
 @click.option("--per-image", is_flag=True, help="Add a table with a row for each image.")
 @click.option("--per-viewer", is_flag=True, help="Add a table with a row for each viewer.")
 @click.option("--json", "as_json", is_flag=True, help="Print the tables as one JSON object.")
+@data_options
 def evaluate(
-    sources: tuple[Path, ...],
     model_names: tuple[str, ...],
-    content: "Content",
-    split: str,
-    scales: tuple[float, ...],
     first: int | None,
     per_image: bool,
     per_viewer: bool,
     as_json: bool,
+    **options: Any,
 ) -> None:
     """Score models against people's fixations, and compare them by paired t-tests.
 
@@ -52,8 +45,9 @@ def evaluate(
     from ..analysis import evaluation
     from ..models import load_model
 
+    examples, content = Data.take(options).read()
     models = [load_model(name, content) for name in dict.fromkeys(model_names)]
-    examples = [example.first(first) for example in read_examples(sources, split, scales)]
+    examples = [example.first(first) for example in examples]
     with progress("Scoring") as report:
         scores = list(evaluation.evaluate(models, examples, per_viewer=per_viewer, report=report))
     pooled = [score for score in scores if score.viewer is None]

@@ -1,45 +1,99 @@
 """What `saliency`, `train` and `evaluate` share."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ..models import MODEL_NAMES
-from .options import SOURCE
+from .options import SOURCE, Function, read_config, source_options
+from .progress import progress
 
 if TYPE_CHECKING:
     from ..analysis.dataset import Example
+    from ..analysis.session import Session
+    from ..models.inputs import Content
 
 MODEL_HELP = f"A file from `gazed train`, or one of {', '.join(MODEL_NAMES)}."
-
-content_option = click.option(
-    "--content",
-    type=click.Choice(["photo", "page"]),
-    default="photo",
-    show_default=True,
-    help="Photographs, or pages and interfaces.",
-)
-data_argument = click.argument("sources", nargs=-1, required=True, type=SOURCE, metavar="DATA...")
-scale_option = click.option(
-    "--px-per-degree",
-    "scales",
-    type=click.FloatRange(0.01, 10_000),
-    multiple=True,
-    help="Image pixels per degree: once, or once for each folder. By default the longer side spans 33 degrees.",
-)
+CONTENT = click.Choice(["photo", "page"])
 
 
-def read_examples(sources: tuple[Path, ...], split: str, scales: tuple[float, ...]) -> "list[Example]":
-    from dataclasses import replace
+def data_options(function: Function) -> Function:
+    """Add the options that `Data` holds, but for `--split`, whose default differs."""
+    function = source_options(function)
+    function = click.option(
+        "--px-per-degree",
+        "scales",
+        type=click.FloatRange(0.01, 10_000),
+        multiple=True,
+        help="Image pixels per degree: once, or once for each folder. By default the longer side spans 33 degrees.",
+    )(function)
+    function = click.option("--content", type=CONTENT, help="By default what the recordings say, or photo.")(function)
+    return click.argument("sources", nargs=-1, required=True, type=SOURCE, metavar="DATA...")(function)
 
-    from ..analysis.dataset import load_folder
 
-    if len(scales) not in (0, 1, len(sources)) or any(map(math.isnan, scales)):
-        raise click.UsageError("give --px-per-degree a number, once or once for each folder")
-    examples = []
-    for i, folder in enumerate(sources):
-        found = load_folder(folder, None if split == "all" else split, scales[i % len(scales)] if scales else None)
-        examples += [replace(e, name=str(folder / e.name)) for e in found] if len(sources) > 1 else found
-    return examples
+@dataclass(frozen=True)
+class Data:
+    sources: tuple[Path, ...]
+    split: str
+    scales: tuple[float, ...]
+    content: "Content | None"
+    video: Path | None
+    stimuli: Path | None
+    named: bool
+    config_file: Path | None
+    overrides: tuple[str, ...]
+
+    @classmethod
+    def take(cls, options: dict[str, Any]) -> "Data":
+        return cls(**{field.name: options.pop(field.name) for field in fields(cls)})
+
+    def read(self) -> "tuple[list[Example], Content]":
+        """Return the examples, and the kind of picture that most of them are."""
+        sources = list(dict.fromkeys(self.sources))
+        folders = [path for path in sources if _is_data_set(path)]
+        examples = [*self._read_folders(folders), *self._read_recordings([p for p in sources if p not in folders])]
+        return examples, self.content or Counter(example.content for example in examples).most_common(1)[0][0]
+
+    def _read_folders(self, folders: Sequence[Path]) -> "Iterator[Example]":
+        from ..analysis.dataset import load_folder
+
+        if len(self.scales) not in (len(folders), 0, bool(folders)) or any(map(math.isnan, self.scales)):
+            raise click.UsageError("give --px-per-degree once, or once for each folder; a recording has its own")
+        for i, folder in enumerate(folders):
+            scale = self.scales[i % len(self.scales)] if self.scales else None
+            for example in load_folder(folder, None if self.split == "all" else self.split, scale):
+                yield replace(example, name=str(folder / example.name)) if len(self.sources) > 1 else example
+
+    def _read_recordings(self, paths: Sequence[Path]) -> "list[Example]":
+        if not paths:
+            return []
+        from ..analysis.recorded import recorded_examples
+
+        if self.video and len(paths) > 1:
+            raise click.UsageError("one --video fits one source")
+        if examples := recorded_examples(map(self._read_session, paths)):
+            return examples
+        raise click.ClickException(
+            "no fixation in the recordings is on a known picture; if they only name the pictures, give --stimuli"
+        )
+
+    def _read_session(self, path: Path) -> "Session":
+        from ..analysis.playback import Job
+        from ..analysis.session import read_session
+
+        job = Job(path, read_config(self.config_file, self.overrides, self.stimuli), self.video, self.named)
+        with progress(f"Reading {path.name}") as report:
+            session = read_session(job, report)
+        for warning in (*session.warnings, *(["its viewer is simulated"] if session.simulated else [])):
+            click.echo(f"Warning: {path.name}: {warning}", err=True)
+        return session
+
+
+def _is_data_set(path: Path) -> bool:
+    """The only other kind of folder is a Pupil Player export."""
+    return path.is_dir() and ((path / "images").is_dir() or not any(path.rglob("gaze_positions.csv")))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .model_options import MODEL_HELP, content_option
+from .model_options import CONTENT, MODEL_HELP
 from .options import FILE, SOURCE
 from .progress import progress
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 @click.argument("images", nargs=-1, required=True, type=FILE, metavar="IMAGE...")
 @click.option("-o", "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder.")
 @click.option("--model", "model_name", default="fast", show_default=True, help=MODEL_HELP)
-@content_option
+@click.option("--content", type=CONTENT, default="photo", help="Photographs (the default), or pages and interfaces.")
 @click.option("--depth", type=SOURCE, help="A depth file, or a folder of them named as the images are.")
 @click.option("--focal-px", type=float, help="The depth camera's focal length, in the depth map's pixels.")
 @click.option("--binary", is_flag=True, help="Write the most salient 40% of each map as 1, and the rest as 0.")

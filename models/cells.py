@@ -35,10 +35,16 @@ def shrink(image: Image, shape: Shape) -> Image:
     rows, columns = shape
     ratio = max(image.shape[0] / rows, image.shape[1] / columns)
     halvings = 0 if ratio <= 2.5 else 1 if ratio <= 5 or rows * columns > 100_000 else 2
-    small = cv2.resize(image, (columns << halvings, rows << halvings), interpolation=cv2.INTER_LINEAR)
-    for level in reversed(range(halvings)):  # Halving is OpenCV's fast case of area averaging.
-        small = cv2.resize(small, (columns << level, rows << level), interpolation=cv2.INTER_AREA)
-    return np.asarray(small, np.uint8)
+    small = np.asarray(cv2.resize(image, (columns << halvings, rows << halvings)), np.uint8)
+    for _ in range(halvings):
+        small = halve(small)
+    return small
+
+
+def halve(image: Image) -> Image:
+    """OpenCV's fast case of area averaging."""
+    half = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
+    return np.asarray(half, np.uint8)
 
 
 def resample(plane: Map, shape: Shape) -> Map:

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from ...client.errors import GazedError
-from ..cells import grid_shape, position_planes, shrink, size_of
+from ..cells import grid_shape, halve, position_planes, shrink, size_of
 from ..images import Image
 from .readout import Bank, Features, Kernel
 
 PATCH_PX = 14
 WIDTH = 384
 PATCHES = 24 * 18
-TAPPED_BLOCKS = (8, 10, 11)
+TAPPED_BLOCKS = (6, 8, 9, 10)
 _GRAPH_VERSION = 1  # Raise it when the graph changes, so that a file from before is converted again.
 
 _KERNELS = (
@@ -60,7 +60,7 @@ def _session(path: Path, modified_ns: int) -> Any:
 
 def _features(session: Any, rgb: Image) -> Features:
     shape = rows, columns = grid_shape(size_of(rgb), PATCHES)
-    pixels = shrink(rgb, (rows * PATCH_PX, columns * PATCH_PX))
+    pixels = halve(shrink(rgb, (2 * rows * PATCH_PX, 2 * columns * PATCH_PX)))  # The network minds aliasing.
     patches = pixels.reshape(rows, PATCH_PX, columns, -1).transpose(0, 2, 1, 3).reshape(rows * columns, -1)
     (tokens,) = session.run(None, {"patches": patches, "shape": np.array(shape, np.int64)})
     return np.concatenate([tokens.reshape(-1, rows, columns), position_planes(shape)])

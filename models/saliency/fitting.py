@@ -17,6 +17,7 @@ Report = Callable[[float], None]
 Gradients = Callable[[list[Matrix], NDArray[np.intp]], list[Matrix]]
 
 _CANDIDATES = 48  # Cells drawn for each saccade, to stand for the whole map.
+_SHARPNESS_PRIOR = 1000.0  # The precision of the belief that a map is calibrated already.
 
 
 class Schedule(NamedTuple):
@@ -70,6 +71,20 @@ def fit_readout(
 
     zeros = [np.zeros_like(part) for part in start if part is not None]
     return weights(_minimise(gradients, zeros, len(features), schedule, report))
+
+
+def fit_sharpness(logits: Sequence[Map], counts: Sequence[Map]) -> float:
+    """Return the factor on held-out logits that makes the fixations likeliest. A penalised fit is a little timid."""
+    factor = 1.0
+    for _ in range(4):  # Newton's method.
+        slope, curvature = _SHARPNESS_PRIOR * (1 - factor), _SHARPNESS_PRIOR
+        for values, cells in zip(logits, counts, strict=True):
+            chances = softmax(factor * values)
+            centred = values - np.vdot(chances, values)
+            slope += float(np.vdot(cells, centred))
+            curvature += float(cells.sum() * np.vdot(chances, centred**2))
+        factor = min(max(factor + slope / curvature, 0.5), 1.5)
+    return factor
 
 
 def fit_prediction(saccades: Sequence[Saccade], start: Matrix, schedule: Schedule, report: Report) -> Matrix:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ..cells import Shape, blur, grid_shape, position_planes, resample, shrink, size_of
+from ..cells import Shape, blur, grid_shape, halve, position_planes, resample, shrink, size_of
 from ..grid import Map
 from ..images import Image
 from .readout import Bank, Features, Kernel
@@ -15,9 +15,9 @@ from .readout import Bank, Features, Kernel
 def handmade_features(rgb: Image) -> Features:
     shape = rows, columns = grid_shape(size_of(rgb))
     large = shrink(rgb, (8 * rows, 8 * columns))
-    pyramid = [np.asarray(cv2.cvtColor(_halve(large), cv2.COLOR_RGB2YCrCb), np.uint8)]
-    pyramid += [_halve(pyramid[0])]
-    pyramid += [_halve(pyramid[1])]
+    pyramid = [np.asarray(cv2.cvtColor(halve(large), cv2.COLOR_RGB2YCrCb), np.uint8)]
+    pyramid += [halve(pyramid[0])]
+    pyramid += [halve(pyramid[1])]
     fine, middle, coarse = ([plane.astype(np.float32) for plane in cv2.split(level)] for level in pyramid)
 
     energies = np.stack(
@@ -41,11 +41,6 @@ def handmade_features(rgb: Image) -> Features:
     return np.concatenate([energies, colours, context, position_planes(shape)])
 
 
-def _halve(image: Image) -> Image:
-    half = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA)
-    return np.asarray(half, np.uint8)
-
-
 def _filter(plane: Map, dx: int, dy: int) -> Map:
     return np.asarray(cv2.Sobel(plane, cv2.CV_32F, dx, dy, scale=0.25), np.float32)
 
@@ -54,8 +49,8 @@ def _fine_detail(grey: Image) -> Iterator[Map]:
     """Differences between adjacent pixels: what is in focus, and small print."""
     padded = cv2.copyMakeBorder(grey, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
     for neighbour in (padded[:-1, 1:], padded[1:, :-1]):
-        difference = _halve(np.asarray(cv2.absdiff(grey, neighbour), np.uint8))
-        yield resample(_halve(difference).astype(np.float32), (grey.shape[0] // 8, grey.shape[1] // 8))
+        difference = halve(np.asarray(cv2.absdiff(grey, neighbour), np.uint8))
+        yield resample(halve(difference).astype(np.float32), (grey.shape[0] // 8, grey.shape[1] // 8))
 
 
 def _edges(luma: Map, shape: Shape) -> Iterator[Map]:

@@ -102,7 +102,10 @@ def read_weights(path: Path) -> Weights:
 
 
 def write_weights(weights: Weights, path: Path) -> None:
-    path.write_bytes(msgspec.json.encode(weights) + b"\n")
+    """Replace the file in one step, since a daemon may be reading it."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(msgspec.json.encode(weights) + b"\n")
+    partial.replace(path)
 
 
 def with_settings(weights: Weights, settings: Mapping[str, object]) -> Weights:
