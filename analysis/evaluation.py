@@ -153,8 +153,8 @@ def compare(scores: Iterable[Score]) -> Iterator[Comparison]:
         for metric in METRICS:
             pairs = ((values[metric], by_model[second][image][metric]) for image, values in by_model[first].items())
             if differences := [a - b for a, b in pairs if a is not None and b is not None]:
-                mean = float(np.mean(differences))
-                yield Comparison(first, second, metric, mean, *paired_t_test(differences), len(differences))
+                t, p = paired_t_test(differences)
+                yield Comparison(first, second, metric, float(np.mean(differences)), t, p, len(differences))
 
 
 def paired_t_test(differences: Sequence[float]) -> tuple[float, float] | tuple[None, None]:

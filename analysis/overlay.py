@@ -16,7 +16,7 @@ def overlay(rgb: Image, attention: Map, max_side_px: int | None = None) -> Image
     width, height = size_of(rgb)
     scale = min((max_side_px or np.inf) / max(width, height), 1)
     size = max(round(width * scale), 1), max(round(height * scale), 1)
-    picture = np.array(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))
+    picture = np.array(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
     low, span = float(attention.min()), float(np.ptp(attention))
     if span <= 1e-6 * attention.max():
         return picture

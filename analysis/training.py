@@ -1,7 +1,7 @@
 """Fits any saliency model, and its next-fixation model, to pictures with fixations."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from ..models.saliency.fitting import Report, Saccade, Schedule, fit_prediction,
 from ..models.saliency.itti import centre_surround
 from ..models.saliency.likelihood import LikelihoodMap
 from ..models.saliency.model import most_salient
-from ..models.saliency.readout import Features, Matrix
+from ..models.saliency.readout import Bank, Features, Matrix
 from ..models.saliency.svm import SvmMap, svm_features
 from ..models.saliency.weights import Cues, Likelihood, Readout, Svm, Weights
 from .dataset import Example
@@ -33,6 +33,10 @@ SVM_SAMPLES = 200  # From each class of each image, as in the depth paper.
 MAX_SACCADES = 80_000  # More no longer improve the fit. Each takes 5 kB.
 
 _FOLDS = 3
+_CAUTIONS = (64, 8, 1)  # Factors on the penalty. Cross-validation chooses one, unless there are `_MANY_IMAGES`.
+_MANY_IMAGES = 300
+_FULL_WEIGHT_FIXATIONS = 80  # A picture with fewer counts for less.
+_ADAPTING_PENALTY = 100  # For next-fixation weights that were already fitted to other people.
 _TRACKER_NOISE_DEG = 0.3
 _DIGITS = 6
 
@@ -93,7 +97,10 @@ def fit_svm(
     if not samples:
         raise GazedError("no place on any picture was looked at more than the rest, so there is nothing to learn")
     scaler = StandardScaler()
-    svm = LinearSVC(dual=False).fit(scaler.fit_transform(np.concatenate(samples, dtype=float)), labels)
+    svm = LinearSVC(
+        C=1 / (2 * SVM_SAMPLES), dual=False
+    )  # One picture's pixels are far from independent: they count once.
+    svm.fit(scaler.fit_transform(np.concatenate(samples, dtype=float)), labels)
     weights = svm.coef_[0] / scaler.scale_
     fitted = replace(settings, weights=_rounded(weights), bias=_rounded(svm.intercept_ - weights @ scaler.mean_)[0])
     return fitted, [to_distribution(raw) for raw in map(SvmMap(fitted).from_features, banks)]
@@ -115,44 +122,59 @@ def _fit_cues(settings: Cues, examples: Sequence[Example], report: Report) -> tu
     return fitted, [to_distribution(combine(maps, fitted)) for maps in cues]
 
 
+class _View(NamedTuple):
+    features: Features
+    target: Map
+
+
 def _fit_likelihood(
     start: Likelihood, examples: Sequence[Example], mirror: bool, report: Report
 ) -> tuple[Likelihood, list[Map]]:
     """Also return each example's map from a fit that never saw it, or prediction would learn to trust maps too much."""
-    model = LikelihoodMap(start)
+    model, schedule = LikelihoodMap(start), SCHEDULES[start.bank]
     bank = model.bank
-    features: list[Features] = []
-    targets: list[Map] = []
-    for example in _reporting(examples, _part(report, 0, 0.4)):
-        image = example.image()
-        features.append(bank.extract(image))
-        rows, columns = features[-1].shape[1:]
-        targets.append(example.density((rows * bank.zoom, columns * bank.zoom), _TRACKER_NOISE_DEG))
-        if mirror:
-            features.append(bank.extract(np.asarray(cv2.flip(image, 1), np.uint8)))
-            targets.append(targets[-1][:, ::-1])
+    views = [_views(bank, example, mirror) for example in _reporting(examples, _part(report, 0, 0.4))]
+    counts = [example.counts(own[0].target.shape) for example, own in zip(examples, views, strict=True)]
 
-    views, each = range(len(features)), 1 + mirror
-    schedule = SCHEDULES[start.bank]._replace(penalty=each * SCHEDULES[start.bank].penalty)  # A mirror is no new data.
-
-    def fit(chosen: Sequence[int], report: Report) -> tuple[Matrix, Matrix | None]:
+    def fit(caution: float, left_out: int | None, report: Report) -> tuple[Matrix, Matrix | None]:
+        chosen = [view for index, own in enumerate(views) if index % _FOLDS != left_out for view in own]
         if not chosen:
             return model.linear, model.products
-        subset = [features[i] for i in chosen], [targets[i] for i in chosen]
-        return fit_readout(bank, *subset, (model.linear, model.products), schedule, report)
+        cautious = schedule._replace(penalty=schedule.penalty * caution * (1 + mirror))  # A mirror is no new data.
+        features, targets = zip(*chosen, strict=True)
+        return fit_readout(bank, features, targets, (model.linear, model.products), cautious, report)
 
-    folds = [
-        fit([i for i in views if i // each % _FOLDS != fold], _part(report, 0.4 + 0.13 * fold, 0.53 + 0.13 * fold))
-        for fold in range(_FOLDS)
-    ]
-    held_out = [bank.logits(features[i], *folds[i // each % _FOLDS]) for i in views[::each]]
-    counts = [example.counts(logits.shape) for example, logits in zip(examples, held_out, strict=True)]
+    cautions = _CAUTIONS if len(examples) < _MANY_IMAGES else _CAUTIONS[-1:]
+    trials = []
+    for caution in _reporting(cautions, _part(report, 0.4, 0.85)):
+        folds = [fit(caution, fold, lambda _: None) for fold in range(min(_FOLDS, len(examples)))]
+        held_out = [bank.logits(own[0].features, *folds[index % _FOLDS]) for index, own in enumerate(views)]
+        likelihood = sum(float(np.vdot(np.log(softmax(x)), cells)) for x, cells in zip(held_out, counts, strict=True))
+        trials.append((likelihood, caution, held_out))
+        if max(trials)[1] != caution:
+            break
+    _, caution, held_out = max(trials)
     sharpness = fit_sharpness(held_out, counts)
-    linear, products = fit(views, _part(report, 0.8, 1))
+    linear, products = fit(caution, None, _part(report, 0.85, 1))
+    weights = _rounded(sharpness * linear), () if products is None else _rounded(sharpness * products)
+    return Likelihood(start.bank, *weights, *_centre_bias(examples)), [softmax(sharpness * x) for x in held_out]
+
+
+def _views(bank: Bank, example: Example, mirror: bool) -> list[_View]:
+    image = example.image()
+    features = bank.extract(image)
+    density = example.density((features.shape[1] * bank.zoom, features.shape[2] * bank.zoom), _TRACKER_NOISE_DEG)
+    target = density * np.float32(min(len(example.points_xy) / _FULL_WEIGHT_FIXATIONS, 1))
+    views = [_View(features, target)]
+    if mirror:
+        views.append(_View(bank.extract(np.asarray(cv2.flip(image, 1), np.uint8)), target[:, ::-1]))
+    return views
+
+
+def _centre_bias(examples: Sequence[Example]) -> tuple[tuple[float, float], tuple[float, float]]:
     unit = np.concatenate([(example.points_xy + 0.5) / example.size_px for example in examples])
     (x, y), (spread_x, spread_y) = _rounded(unit.mean(axis=0)), _rounded(np.maximum(unit.std(axis=0), 0.1))
-    weights = _rounded(sharpness * linear), () if products is None else _rounded(sharpness * products)
-    return Likelihood(start.bank, *weights, (x, y), (spread_x, spread_y)), [softmax(sharpness * x) for x in held_out]
+    return (x, y), (spread_x, spread_y)
 
 
 def _fit_next_fixation(
@@ -168,7 +190,8 @@ def _fit_next_fixation(
         return start
     chosen = [saccades[i] for i in np.sort(np.random.default_rng(0).permutation(len(saccades))[:MAX_SACCADES])]
     prior = np.array(start, np.float32).reshape(WEIGHT_SHAPE)
-    return _rounded(fit_prediction(chosen, prior, PREDICTION_SCHEDULE, report))
+    schedule = PREDICTION_SCHEDULE._replace(penalty=_ADAPTING_PENALTY) if prior.any() else PREDICTION_SCHEDULE
+    return _rounded(fit_prediction(chosen, prior, schedule, report))
 
 
 def _rounded(values: np.ndarray) -> tuple[float, ...]:

@@ -61,6 +61,11 @@ def blur(plane: Map, sigma_cells: float) -> Map:
     return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma_cells, borderType=cv2.BORDER_REFLECT), np.float32)
 
 
+def magnitude(first: Map, second: Map) -> Map:
+    """Not OpenCV's, whose last digit depends on where the arrays lie in memory. A map must repeat exactly."""
+    return np.sqrt(first * first + second * second)
+
+
 def centres(count: int, extent: float = 1.0) -> NDArray[np.float32]:
     """Return the centres of `count` cells that span 0 to `extent`."""
     return (np.arange(count, dtype=np.float32) + 0.5) * np.float32(extent / count)

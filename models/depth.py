@@ -101,7 +101,8 @@ def _read_make3d(data: bytes) -> NDArray[np.generic]:
     if data.startswith(b"MATLAB 7.3"):
         raise GazedError("MATLAB 7.3 files are not read; save the depth with -v7")
     _check_inflated_size(data)
-    grid = loadmat(io.BytesIO(data), variable_names=["Position3DGrid"]).get("Position3DGrid")
+    variables = loadmat(io.BytesIO(data), variable_names=["Position3DGrid"])  # type: ignore[arg-type]
+    grid = variables.get("Position3DGrid")
     if grid is None or grid.ndim != 3 or grid.shape[2] < 3:
         raise GazedError("a Make3D file must hold Position3DGrid, of (rows, columns, 3 or 4)")
     return np.asarray(grid[..., :3])

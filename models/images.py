@@ -2,14 +2,16 @@
 
 import io
 import warnings
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image as Pillow
-from PIL import ImageOps
 
 from ..client.errors import GazedError
+
+if TYPE_CHECKING:
+    from PIL import Image as Pillow
 
 Image = NDArray[np.uint8]  # (height, width, 3) RGB
 
@@ -19,11 +21,13 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".g
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "GIF")
 
 # Our own limit is lower than Pillow's and is checked first.
-warnings.filterwarnings("ignore", category=Pillow.DecompressionBombWarning)
+warnings.filterwarnings("ignore", message="Image size .* could be decompression bomb")
 
 
-def open_image(data: bytes) -> Pillow.Image:
+def open_image(data: bytes) -> "Pillow.Image":
     """Read only the header, and refuse a file past the limits."""
+    from PIL import Image as Pillow
+
     if len(data) > MAX_IMAGE_BYTES:
         raise GazedError(f"the image file has {len(data):,} bytes; the limit is {MAX_IMAGE_BYTES:,}")
     try:
@@ -39,22 +43,40 @@ def open_image(data: bytes) -> Pillow.Image:
 
 def decode_image(data: bytes) -> Image:
     """Return 8-bit RGB, turned as its EXIF says, with transparent parts on white."""
+    from PIL import Image as Pillow
+    from PIL import ImageOps
+
     image = open_image(data)
+    # OpenCV's PNG decoder is the faster one, and scales 16 bits to 8. It ignores EXIF when it keeps alpha.
     if image.format == "PNG" and not image.has_transparency_data:
-        # OpenCV's PNG decoder is the faster one, and scales 16 bits to 8.
-        bgr = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
-        if bgr is None:
-            raise GazedError("the image file is damaged")
+        bgr = _decode_png(data, cv2.IMREAD_COLOR)
         return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr), np.uint8)
+    if image.format == "PNG" and image.mode == "RGBA" and b"eXIf" not in data:  # As screenshots and canvases are.
+        bgra = _decode_png(data, cv2.IMREAD_UNCHANGED)
+        return on_white(np.asarray(cv2.cvtColor(bgra, cv2.COLOR_BGRA2RGBA, bgra)))
     try:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey.
             image = Pillow.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if image.has_transparency_data:
-            image = Pillow.alpha_composite(Pillow.new("RGBA", image.size, "white"), image.convert("RGBA"))
+            return on_white(np.asarray(image.convert("RGBA")))
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     except (OSError, ValueError, SyntaxError) as error:
         raise GazedError(f"the image file is damaged: {error}") from None
+
+
+def _decode_png(data: bytes, flags: int) -> Image:
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if pixels is None:
+        raise GazedError("the image file is damaged")
+    return np.asarray(pixels if pixels.dtype == np.uint8 else pixels.astype(np.uint16) >> 8, np.uint8)
+
+
+def on_white(rgba: NDArray[np.uint8]) -> Image:
+    rgb, alpha = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB), cv2.extractChannel(rgba, 3)
+    if alpha.min() < 255:
+        rgb = cv2.bitwise_not(cv2.multiply(cv2.bitwise_not(rgb), cv2.merge([alpha] * 3), scale=1 / 255))
+    return np.asarray(rgb, np.uint8)
 
 
 def encode_png(rgb: Image) -> bytes:

@@ -22,10 +22,10 @@ HISTORY_LENGTH = 12  # Older fixations have no effect.
 WEIGHT_SHAPE = (4, 7, 17)  # Terms of the moment, of distance, and of the cell.
 
 _KNOTS = np.arange(WEIGHT_SHAPE[1], dtype=np.float32)[:, None]
-_REVISIT_FALLOFF = np.float32([-0.5 / 0.8**2, -0.5 / 2.2**2])[:, None, None]  # Gaussians of 0.8 and 2.2 degrees.
+_REVISIT_FALLOFF = -0.5 / np.array([0.8, 2.2], np.float32)[:, None, None] ** 2  # Gaussians of these many degrees.
 _LAGS = np.arange(1, HISTORY_LENGTH)
 # The previous fixation; the few before it; all of them. Each is a weighting of the history, newest first.
-_MEMORIES = np.float32([_LAGS == 1, (_LAGS > 1) * 0.6 ** (_LAGS - 2.0), (_LAGS > 1) * 0.5])[:, None, None, :]
+_MEMORIES = np.array([_LAGS == 1, (_LAGS > 1) * 0.6 ** (_LAGS - 2.0), (_LAGS > 1) * 0.5], np.float32)[:, None, None]
 
 
 class Terms(NamedTuple):
@@ -100,7 +100,8 @@ def scanpath_terms(
     revisits = (_MEMORIES[..., : len(path) - 1] * down) @ across
     cell[10:16] = revisits.reshape(6, rows, columns)
     np.minimum(cell[14:16], 1, out=cell[14:16])  # A long stare must not count for more than any training trial did.
-    np.add(*position_planes((rows, columns))[2:4], out=cell[16])
+    places = position_planes((rows, columns))
+    np.add(places[2], places[3], out=cell[16])
 
     # Hat functions with knots at 0, 0.8, 1.9, 3.7, 6.5, 11 and 18 degrees. The last one goes on rising.
     knot = np.log1p(length.ravel() / 1.3) * np.float32(2.23)

@@ -53,7 +53,7 @@ def _compete(maps: Maps, iterations: int) -> Maps:
 
     def spread(gain: float, width: float) -> Maps:
         sigma = width * max(rows, columns)
-        return gain * (_gaussian(rows, sigma) @ maps @ _gaussian(columns, sigma).T)
+        return np.asarray(gain * (_gaussian(rows, sigma) @ maps @ _gaussian(columns, sigma).T), np.float32)
 
     for _ in range(iterations):
         maps = np.maximum(maps + spread(*_EXCITATION) - spread(*_INHIBITION) - epsilon, 0)

@@ -17,6 +17,7 @@ Report = Callable[[float], None]
 Gradients = Callable[[list[Matrix], NDArray[np.intp]], list[Matrix]]
 
 _CANDIDATES = 48  # Cells drawn for each saccade, to stand for the whole map.
+_LEAST_STEPS = 150
 _SHARPNESS_PRIOR = 1000.0  # The precision of the belief that a map is calibrated already.
 
 
@@ -118,7 +119,7 @@ def _candidates(saccade: Saccade, rng: np.random.Generator) -> tuple[Matrix, Mat
     """
     saliency, path, size, px_per_degree = saccade
     terms = scanpath_terms(saliency, path[:-1], size, px_per_degree, len(path) - 1)
-    near = np.float32([8, 8, 6, 3, 1, 0.3, 0.1]) @ terms.distance
+    near = np.array([8, 8, 6, 3, 1, 0.3, 0.1], np.float32) @ terms.distance
     chance = 0.4 * near / near.sum() + 0.4 * saliency.ravel() + 0.2 / saliency.size
     cumulative = chance.cumsum()
     rivals = np.searchsorted(cumulative, rng.random(_CANDIDATES, np.float32) * cumulative[-1])
@@ -143,7 +144,7 @@ def _minimise(
     """Adam over shuffled batches, with a rate that falls to zero. It needs a tenth of the passes that L-BFGS does."""
     rng = np.random.default_rng(0)
     batches_per_epoch = math.ceil(count / schedule.batch)
-    epochs = max(schedule.epochs, math.ceil(300 / batches_per_epoch))
+    epochs = max(schedule.epochs, math.ceil(_LEAST_STEPS / batches_per_epoch))
     batches = [batch for _ in range(epochs) for batch in np.array_split(rng.permutation(count), batches_per_epoch)]
     means, squares = [np.zeros_like(v) for v in values], [np.zeros_like(v) for v in values]
     for step, batch in enumerate(batches, start=1):

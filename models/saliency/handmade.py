@@ -6,7 +6,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from ..cells import Shape, blur, grid_shape, halve, position_planes, resample, shrink, size_of
+from ..cells import Shape, blur, grid_shape, halve, magnitude, position_planes, resample, shrink, size_of
 from ..grid import Map
 from ..images import Image
 from .readout import Bank, Features, Kernel
@@ -75,8 +75,8 @@ def _blobs(plane: Map, shape: Shape) -> Iterator[Map]:
 def _contrasts(middle: list[Map], coarse: list[Map]) -> Iterator[Map]:
     """Centre against surround, in lightness and in colour."""
     shape = coarse[0].shape
-    edges = [cv2.magnitude(_filter(plane, 1, 0), _filter(plane, 0, 1)) for plane in middle[1:]]
-    yield from (resample(np.asarray(edge, np.float32), shape) for edge in edges)
+    for plane in middle[1:]:
+        yield resample(magnitude(_filter(plane, 1, 0), _filter(plane, 0, 1)), shape)
     for width in (5, 15):
         luma, red, blue = (plane - cv2.blur(cv2.blur(plane, (width, width)), (width, width)) for plane in coarse)
         yield np.abs(luma)
@@ -115,7 +115,7 @@ def _enclosures(ycrcb: Image) -> Iterator[Map]:
 
 def _colours(coarse: list[Map]) -> Iterator[Map]:
     luma, red, blue = coarse[0] / 64 - 2, (coarse[1] - 128) / 20, (coarse[2] - 128) / 20
-    yield luma
+    yield np.asarray(luma, np.float32)
     yield np.tanh(red / 2) * 2
     yield np.tanh(blue / 2) * 2
     yield np.sqrt(np.sqrt(red * red + blue * blue))
@@ -125,7 +125,7 @@ def _skin(middle: list[Map], shape: Shape) -> Iterator[Map]:
     """Nearness to the chromaticity of skin, which varies little between people; and its local excess."""
     scale = 1 / (middle[0] + 40)
     red, blue = (middle[1] - 128) * scale - 0.125, (middle[2] - 128) * scale + 0.095
-    skin = resample(2 / (1 + ((red - blue) ** 2 * 70 + (red + blue) ** 2 * 500)) ** 2, shape)
+    skin = resample(np.asarray(2 / (1 + ((red - blue) ** 2 * 70 + (red + blue) ** 2 * 500)) ** 2, np.float32), shape)
     yield skin
     yield blur(skin, 1) - blur(skin, 4)
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..cells import grid_shape, resample, shrink, size_of
+from ..cells import grid_shape, magnitude, resample, shrink, size_of
 from ..grid import Map
 from ..images import Image
 from .gabor import gabor_kernel
@@ -82,5 +82,7 @@ def _pyramid(plane: Map) -> list[Map]:
 
 
 def _oriented(plane: Map, degrees: float) -> Map:
-    even, odd = (cv2.filter2D(plane, -1, gabor_kernel(degrees, phase, 4.0)) for phase in (0, 90))
-    return np.asarray(cv2.magnitude(even, odd), np.float32)
+    even, odd = (
+        np.asarray(cv2.filter2D(plane, -1, gabor_kernel(degrees, phase, 4.0)), np.float32) for phase in (0, 90)
+    )
+    return magnitude(even, odd)

@@ -11,7 +11,7 @@ from ..cells import to_distribution
 from ..depth import Depth
 from ..geometry import Size
 from ..grid import Map
-from ..images import Image
+from ..images import Image, on_white
 from .cues import combined_cues
 from .likelihood import LikelihoodMap
 from .svm import SvmMap
@@ -96,7 +96,6 @@ def _as_rgb(array: NDArray[np.generic]) -> Image:
     if array.dtype not in (np.uint8, np.uint16):
         raise GazedError(f"an image must be uint8 from 0 to 255, not {array.dtype}")
     image = np.asarray(pixels if array.dtype == np.uint8 else pixels.astype(np.uint16) >> 8, np.uint8)
-    if image.shape[2] == 4:  # On white, as `decode_image` shows it.
-        ink = (255 - image[..., :3]).astype(np.uint16) * image[..., 3:] // 255
-        return np.asarray(255 - ink, np.uint8)
+    if image.shape[2] == 4:
+        return on_white(image)
     return image if image.shape[2] == 3 else image.repeat(3, axis=2)

@@ -1,0 +1,76 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gazed.analysis.dataset import Scanpath, load_folder
+from gazed.analysis.evaluation import average, compare, evaluate, paired_t_test
+from gazed.analysis.training import train
+from gazed.client import GazedError
+from gazed.models import load_model
+from gazed.models.saliency import Model
+from gazed.models.saliency.cues import cue_maps
+from gazed.models.saliency.itti import centre_surround
+from tests.pictures import blue_is_preferred, depth_edges_are_preferred, write_data_set
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_data_set(tmp_path_factory.mktemp("data"), blue_is_preferred)
+
+
+def trained(name, examples):
+    return Model("trained", train(load_model(name).weights, examples, "a test"))
+
+
+def score(model, examples):
+    return average(evaluate([model], examples))
+
+
+def test_training_recovers_a_planted_preference_for_depth_edges(tmp_path):
+    write_data_set(tmp_path, depth_edges_are_preferred)
+    model = trained("itti+depth", load_folder(tmp_path, "train"))
+    *picture_weights, gap_weight, _ = model.weights.readout.weights
+    assert gap_weight > 3 * max(picture_weights)
+    assert score(model, load_folder(tmp_path, "val"))["auc_judd"] > 0.95
+
+
+def test_long_term_maxima_are_the_mean_of_each_images_maximum(folder):
+    examples = load_folder(folder, "val")
+    method = trained("m4", examples).weights.readout
+    maxima = [cue_maps(centre_surround(example.image()), method).max(axis=(1, 2)) for example in examples]
+    assert method.maxima == pytest.approx(np.mean(maxima, axis=0))
+
+
+def test_the_next_fixation_model_learns_a_habit_and_training_repeats(folder):
+    def leftward(example):
+        starts = np.random.default_rng(0).uniform((250, 20), (310, 220), (25, 2))
+        paths = (Scanpath("s", start - np.arange(6)[:, None] * (45, 0), 10) for start in starts)
+        return replace(example, scanpaths=tuple(paths))
+
+    fitted, unseen = ([leftward(e) for e in load_folder(folder, split)[:2]] for split in ("train", "val"))
+    model = trained("m1", fitted)
+    assert score(model, unseen)["next_fixation_gain"] > score(load_model("m1"), unseen)["next_fixation_gain"] + 1
+    assert model.weights == trained("m1", fitted).weights
+
+
+def test_models_are_compared_image_by_image(folder):
+    scores = list(evaluate([load_model("fast"), load_model("m6")], load_folder(folder, "val"), per_viewer=True))
+    assert [s.viewer for s in scores[:4]] == [None, "s0", "s1", "s2"] and len(scores) == 2 * 3 * 4
+    assert scores[0].values["nss"] == pytest.approx(np.mean([s.values["nss"] for s in scores[1:4]]))
+    nss = {name: [s.values["nss"] for s in scores if (s.model, s.viewer) == (name, None)] for name in ("fast", "m6")}
+    test = next(comparison for comparison in compare(scores) if comparison.metric == "nss")
+    assert (test.t, test.p) == pytest.approx(paired_t_test(np.subtract(nss["fast"], nss["m6"])))
+    assert paired_t_test([1, 2, 3]) == pytest.approx((12**0.5, 0.07418), abs=1e-5)
+    assert paired_t_test([2]) == (None, None)
+
+
+def test_a_table_is_read_as_spreadsheets_save_it_and_faults_are_located(folder, tmp_path):
+    (tmp_path / "images").symlink_to(folder / "images")
+    table = tmp_path / "fixations.csv"
+    table.write_bytes(b"\xef\xbb\xbfy, x,image,index\r\n4,3,0.png,1\r\n2,1,0.png,0\r\n,,0.png,2\r\n9,999,0.png,3\r\n")
+    assert load_folder(tmp_path, "train")[0].points_xy.tolist() == [[1, 2], [3, 4]]
+    for text, cause in (("0.png,1,nan", "line 2"), ("gone.png,1,1", "gone.png"), ("0.png,-9,1", "no fixations")):
+        table.write_text(f"image,x,y\n{text}\n")
+        with pytest.raises(GazedError, match=cause):
+            load_folder(tmp_path, None)
