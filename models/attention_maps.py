@@ -19,17 +19,19 @@ def likeliest_targets(density: Map, size_px: Size, px_per_degree: float) -> tupl
     across, down = (min(round(FOVEA_DEG * px_per_degree / side), max(density.shape)) for side in cell_px)
     highest = cv2.dilate(density, np.ones((4 * down + 1, 4 * across + 1), np.uint8))
     window = 2 * across + 1, 2 * down + 1
-    mass = cv2.boxFilter(density, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT).ravel()
+    mass = cv2.boxFilter(density, -1, window, normalize=False, borderType=cv2.BORDER_CONSTANT)
     peaks = np.flatnonzero((density == highest) & (density > 0))
-    targets = []
-    while len(peaks) and len(targets) < MAX_TARGETS:
-        best = int(peaks[mass[peaks].argmax()])
-        row, column = divmod(best, density.shape[1])
-        x, y = (column + 0.5) * cell_px[0] - 0.5, (row + 0.5) * cell_px[1] - 0.5
-        targets.append(Target(x, y, min(1.0, float(mass[best]))))
-        rows, columns = np.divmod(peaks, density.shape[1])  # On a plateau, every cell is a peak.
-        peaks = peaks[(abs(rows - row) > 2 * down) | (abs(columns - column) > 2 * across)]
-    return tuple(targets)
+    chosen: list[tuple[int, int]] = []
+    for peak in peaks[np.argsort(-mass.take(peaks), kind="stable")].tolist():  # On a plateau, every cell is a peak.
+        row, column = divmod(peak, density.shape[1])
+        if all(abs(row - other[0]) > 2 * down or abs(column - other[1]) > 2 * across for other in chosen):
+            chosen.append((row, column))
+            if len(chosen) == MAX_TARGETS:
+                break
+    return tuple(
+        Target((column + 0.5) * cell_px[0] - 0.5, (row + 0.5) * cell_px[1] - 0.5, min(1.0, mass.item(row, column)))
+        for row, column in chosen
+    )
 
 
 def unseen(saliency: Map, counts: Map, size_px: Size, px_per_degree: float) -> Map:

@@ -27,7 +27,7 @@ class Steadier:
         self._slack_deg_s = 0.0
 
     def steady(self, t_us: int, x: float, y: float) -> tuple[float, float, float]:
-        """Return a valid sample in degrees, and how wrong the head's speed may lately have been, in degrees a second."""
+        """Return a valid sample in degrees, and how wrong the head's speed may lately have been, in degrees/s."""
         elapsed_s = 0.0 if self._t_us is None else min((t_us - self._t_us) * 1e-6, _MAX_STEP_S)
         self._t_us, scale = t_us, self._degrees_per_px
         dx, dy, doubt_px_s = self.head.head_step(t_us - 1_000_000, t_us, x, y)

@@ -37,7 +37,7 @@ def _filters() -> NDArray[np.complex128]:
         *(_mean(max(0, ms - 40), ms) - _mean(ms + 20, ms + 80) for ms in (20, 40, 60, 80)),
         *(at[ms] - at[ms + 20] - at[ms + 40] + at[ms + 60] for ms in (0, 20, 40)),
     ]
-    return np.array(rows, complex) / _FLOOR_DEG
+    return np.array(np.divide(rows, _FLOOR_DEG), complex)
 
 
 _FILTERS = _filters()
