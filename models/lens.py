@@ -4,6 +4,7 @@ import math
 from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 from numpy.typing import NDArray
 
 from .geometry import Size
@@ -28,6 +29,11 @@ class Lens(msgspec.Struct, frozen=True):
     def px_per_degree(self) -> float:
         """At the centre, as the mean of both axes."""
         return (self.focal_px[0] + self.focal_px[1]) / 2 * math.tan(math.radians(1))
+
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        (fx, fy), (cx, cy) = self.focal_px, self.centre_px
+        return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
     def scaled(self, size_px: Size) -> "Lens":
         """Return this lens for the same view resized to `size_px`."""

@@ -57,7 +57,7 @@ class Camera:
         on_wall = self._to_screen(self._room_rays, t_us, _WALL_BEHIND_MM) - np.divide(self._screen.size_px, 2)
         texels = (on_wall / scale + np.divide(self._room.shape[1::-1], 2)).astype(np.float32)
         dense = cv2.resize(texels, self._lens.size_px)
-        return cv2.remap(self._room, dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+        return cv2.remap(self._room, dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _film_monitor(self, frame: MatLike, t_us: int, slide: Slide | None) -> None:
         on_screen = self._to_screen(self._room_rays, t_us)
@@ -69,8 +69,8 @@ class Camera:
             return
         window = np.s_[y : y + h, x : x + w]
         texels = (self._to_screen(self._rays[window], t_us) + (_MARGIN_PX + 0.5)) / self._shrink - 0.5
-        seen = cv2.remap(self._monitor(slide), texels, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
-        clear = cv2.cvtColor(~cv2.extractChannel(seen, 3), cv2.COLOR_GRAY2BGR)
+        seen = cv2.remap(self._monitor(slide), texels, None, cv2.INTER_LINEAR)
+        clear = cv2.cvtColor(cv2.bitwise_not(cv2.extractChannel(seen, 3)), cv2.COLOR_GRAY2BGR)
         behind = cv2.multiply(frame[window], clear, scale=1 / 255)
         frame[window] = cv2.add(behind, cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR))
 
@@ -160,4 +160,4 @@ def _draw_room(rng: np.random.Generator) -> MatLike:
         for line in range(6):
             text = "".join(rng.choice(list("aeghkmnorstu  "), 10))
             cv2.putText(room, text, (left + 5, top + 14 + 12 * line), cv2.FONT_HERSHEY_PLAIN, 0.6, (70,) * 3)
-    return cv2.GaussianBlur(room, (0, 0), 0.8)
+    return np.asarray(cv2.GaussianBlur(room, (0, 0), 0.8))

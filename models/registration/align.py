@@ -33,7 +33,8 @@ class Prior:
 
     def precision(self) -> Matrix:
         shape, perspective = self.shape, self.perspective
-        return np.array([shape, shape, 1, shape, shape, 1, perspective, perspective, self.bend]) ** -2.0
+        deviations: Matrix = np.array([shape, shape, 1, shape, shape, 1, perspective, perspective, self.bend])
+        return 1 / np.square(deviations)
 
 
 @dataclass(frozen=True)

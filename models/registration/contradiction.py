@@ -47,7 +47,7 @@ def contradiction(fit: Fit) -> float:
     if len(misfits) < 8:
         return 0.0
     # The best blocks show how well this camera can do.
-    foreign = strong & (1 - fit.correlations > 0.15 + 8 * misfits[len(misfits) // 7])
+    foreign = strong & (1 - fit.correlations > 0.22 + 8 * misfits[len(misfits) // 7])
     if np.count_nonzero(foreign) > 0.05 * len(misfits):
         foreign &= ~Lighting(fit).covered
     return int(np.count_nonzero(foreign)) / len(misfits)

@@ -25,12 +25,10 @@ def egomotion(before: Frame, after: Frame, optics: Optics) -> Motion:
     """Assume no turn where the room has nothing to follow."""
     level = max(round(math.log2(after.size_px[0] / _WIDTH_PX)), 0)
     old, new = before.level(level), after.level(level)
-    (fx, fy), (cx, cy) = optics.lens.focal_px, optics.lens.centre_px
-    camera = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
-    rotation = np.eye(3)
+    camera, rotation = optics.lens.matrix, np.eye(3)
     if len((followed := _followed(old, new))[0]) >= _ENOUGH_POINTS:
         start, end = (_rays(points * 2**level, optics, camera) for points in followed)
-        rotation = _rotation(start, end, tolerance=0.3 * 2**level / fx)
+        rotation = _rotation(start, end, tolerance=0.3 * 2**level / camera[0, 0])
     matrix = camera @ rotation @ np.linalg.inv(camera)
     angle_deg = math.degrees(math.acos(min(max((np.trace(rotation) - 1) / 2, -1), 1)))
     return Motion(matrix, angle_deg, _changed(old, new, matrix, 2**level) if angle_deg < 1.5 else None)
@@ -45,7 +43,7 @@ def _followed(old: Grey, new: Grey) -> tuple[Floats, Floats]:
     flow = functools.partial(cv2.calcOpticalFlowPyrLK, nextPts=None, winSize=(9, 9), maxLevel=3, criteria=stop)
     moved, found, _ = flow(old, new, corners)
     back, returned, _ = flow(new, old, moved)
-    kept = (found & returned > 0) & (np.abs(back - corners).max(axis=-1) < 0.5 + 0.1 * np.abs(moved - corners).max(-1))
+    kept = (found * returned > 0) & (np.abs(back - corners).max(axis=-1) < 0.5 + 0.1 * np.abs(moved - corners).max(-1))
     return np.asarray(corners[kept], np.float32), np.asarray(moved[kept], np.float32)
 
 

@@ -74,7 +74,8 @@ def exchange(frame: Frame, fit: Fit, lookalike: Reference) -> Fit | None:
 def sharpened(frame: Frame, fit: Fit, velocity: complex) -> Fit:
     """Return a better fit if motion blur is what spoils this one."""
     smeared = unsmear(frame, fit.template.reference, fit.placement, velocity) if fit.score < _CLEAR else None
-    return smeared if smeared and smeared.score > fit.score and is_verified(smeared, held=True) else fit
+    # A coarser template scores a little higher anyway.
+    return smeared if smeared and smeared.score > fit.score + 0.06 and is_verified(smeared, held=True) else fit
 
 
 def unsmear(frame: Frame, reference: Reference, guess: Placement, velocity: complex) -> Fit | None:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 _STEP_US = 15_000  # Gaze velocity is measured over at least this long, whatever the tracker's rate.
 _MAX_ACCELERATION_DEG = 1100.0  # Per second squared, in a fast head turn. A saccade's is ten times that.
+_TURNING_DEG = 8.0  # A second.
+_RESTING_US = 15_000_000  # A head that has not turned for this long is on a rest, and smooth gaze is the eye's own.
 
 
 class _Step(NamedTuple):
@@ -29,6 +31,7 @@ class HeadMotion:
         self._frame_us = self._interval_us = 0
         self._frame_velocity = self._acceleration = 0j
         self._frame_doubt = 0.0
+        self._turned_us = -(2**62)  # When a frame last showed the head turning.
         # The correction to the frames' constant velocity: its time, size and rate, and the doubt in both.
         self._since_us, self._offset, self._rate, self._doubt, self._doubt_rate = 0, 0j, 0j, 0.0, 0.0
 
@@ -41,6 +44,8 @@ class HeadMotion:
             self._acceleration = (velocity - self._frame_velocity) / max(apart_s, 1e-3)
         self._frame_us, self._interval_us = t_us, 0 if velocity is None else interval_us
         self._frame_velocity = velocity or 0j
+        if abs(self._frame_velocity) > _TURNING_DEG * self._px_per_degree:
+            self._turned_us = t_us
         self._frame_doubt = 4 * self._px_per_degree if velocity is None else 0.0
         self._revise()
 
@@ -78,11 +83,13 @@ class HeadMotion:
         # The frames' velocity is the mean over an interval, so it is half an interval old.
         self._rate = self._acceleration * self._interval_us * 0.5e-6 if push > 20 * self._px_per_degree else 0j
         self._doubt_rate = self._frame_doubt + 0.3 * speed + 0.06 * push
+        if self._frame_us - self._turned_us > _RESTING_US:
+            return
         steps = self._fixation_steps()
         if not steps or self._pursuing(steps):
             return
         t_us, velocity = self._frame_us, self._frame_velocity + self._rate
-        offset, doubt, departures = 0j, 0.0, 0
+        offset, doubt, run = 0j, 0.0, list[complex]()
         for step in steps:
             start_us = max(step.start_us, t_us)
             if step.end_us <= t_us or abs(step.velocity - velocity) > self._gate(step.end_us - t_us):
@@ -91,18 +98,26 @@ class HeadMotion:
             offset += ((velocity + step.velocity) / 2 - self._frame_velocity) * bridged_s
             offset += (step.velocity - self._frame_velocity) * (step.end_us - start_us) * 1e-6
             doubt += 0.15 * abs(step.velocity - velocity) * bridged_s
-            departures += abs(step.velocity - self._frame_velocity) > self._noise + 2 * self._px_per_degree
+            run = [*(() if bridged_s else run), step.velocity - self._frame_velocity]
             t_us, velocity = step.end_us, step.velocity
         # A still head is better told by the frames: gaze would add its noise, and hide small saccades.
-        turning = speed > 8 * self._px_per_degree
-        if t_us > self._frame_us and (
-            turning or (departures > 1 and abs(offset) > 0.03 * self._noise + 0.2 * self._px_per_degree)
-        ):
+        if t_us > self._frame_us and (self._turned_us == self._frame_us or self._is_onset(run)):
             self._since_us, self._offset, self._rate = t_us, offset, velocity - self._frame_velocity
             self._doubt, self._doubt_rate = (
                 doubt + 0.02 * self._noise,
                 0.3 * abs(velocity) + 0.3 * abs(self._rate) + self._noise / 2,
             )
+
+    def _is_onset(self, velocities: list[complex]) -> bool:
+        """Whether unbroken steps gather speed in one direction, clear of the noise, as a turn begins or ends."""
+        if len(velocities) < 3:
+            return False
+        *_, first, second, third = velocities
+        total = first + second + third
+        if abs(total) < 2 * self._noise + 15 * self._px_per_degree:
+            return False
+        first, second, third = (each / total for each in (first, second, third))
+        return 0 < first.real < third.real < 0.7 and max(abs(first.imag), abs(second.imag), abs(third.imag)) < 0.2
 
     def _fixation_steps(self) -> list[_Step]:
         """Return the recent steps that have no saccade on either side."""

@@ -52,7 +52,8 @@ class Library:
                 products = queries[asked[first:last]] @ stored.codes[start:end].astype(np.float32).T
                 found[first:last], cosines[first:last] = start + products.argmax(axis=1), products.max(axis=1)
         real = cosines > 0
-        return asked[real], owners[found[real]].astype(np.intp), stored.take(found[real]), cosines[real] / CODE_LENGTH
+        cosines /= CODE_LENGTH
+        return asked[real], owners[found[real]].astype(np.intp), stored.take(found[real]), cosines[real]
 
     def _best(self, scores: Floats, aspect: float, floor: float, count: int) -> list[Reference]:
         eligible = np.flatnonzero((scores > floor) & (np.abs(self._log_aspects - math.log(aspect)) < 0.12))

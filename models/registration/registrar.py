@@ -21,7 +21,7 @@ from .lookalikes import identify
 from .optics import Optics
 from .reference import THUMBNAIL_SIZE, Reference
 from .schedule import Area, Schedule
-from .view import Frame, Grey, Matrix, Placement, canvas, contrast, from_pixels, shift
+from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
 
 Method = Literal["features", "ncc"]
 Submit = Callable[..., Future[Any]]
@@ -72,7 +72,7 @@ class Registrar:
         """Add a picture, or replace the one with its id."""
         self._references[reference.id] = reference
         self._library_changed()
-        self._schedule.news()
+        self._schedule.news(announced=reference.id == self._expected)
 
     def remove(self, id: str) -> None:
         if self._references.pop(id, None):
@@ -81,7 +81,7 @@ class Registrar:
     def expect(self, id: str | None) -> None:
         """Say which picture should be showing. It is tried first and wins ties, but is still verified."""
         if id is not None and id != self._expected:
-            self._schedule.news()
+            self._schedule.news(announced=True)
         self._expected = id
 
     def process(self, frame: NDArray[np.uint8], t_us: int) -> Pose:
@@ -117,7 +117,7 @@ class Registrar:
 
     @property
     def _recent(self) -> Reference | None:
-        return self._last and self._references.get(self._last.template.reference.id)
+        return self._references.get(self._last.template.reference.id) if self._last else None
 
     @property
     def _visible_screen(self) -> Placement | None:
@@ -137,9 +137,11 @@ class Registrar:
             view, _ = canvas(frame, screen, THUMBNAIL_SIZE, THUMBNAIL_MARGIN)
             blank = bool(np.square(contrast(view)[6:-6, 6:-6]).mean() < 0.04)
             if blank:
-                self._schedule.blank(frame.t_us)
-            else:
-                yield from self._fits_at(frame, screen, self._last.template.reference.aspect, view, velocity)
+                self._schedule.blank(frame.t_us, screen)
+            aspect = self._last.template.reference.aspect
+            yield from self._fits_at(
+                frame, screen, aspect, [] if blank else self._library.resembling(view, aspect), velocity
+            )
         if self._last and (recent := self._recent) and not (blank and still):
             yield from filter(None, [locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False)])
         yield from filter(None, [self._searched(frame, None if blank else screen)])
@@ -170,9 +172,11 @@ class Registrar:
         self._screen = self._screen and self._screen.carried(motion.matrix)
         return motion.angle_deg < 0.5, velocity
 
-    def _fits_at(self, frame: Frame, screen: Placement, aspect: float, view: Grey, velocity: complex) -> Iterator[Fit]:
+    def _fits_at(
+        self, frame: Frame, screen: Placement, aspect: float, resembling: list[Reference], velocity: complex
+    ) -> Iterator[Fit]:
         """Try the likely pictures where the last one, of `aspect`, would be now."""
-        resembling, reach_px = self._library.resembling(view, aspect), math.sqrt(screen.area_px) / 5
+        reach_px = math.sqrt(screen.area_px) / 5
         for reference, guess in _in_place_of(screen, aspect, (self._hint, *resembling)):
             if fit := locate(frame, reference, guess, reach_px, held=False):
                 yield sharpened(frame, fit, velocity)

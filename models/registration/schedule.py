@@ -36,6 +36,10 @@ class _BackOff:
         return True
 
 
+def _joined(a: Box, b: Box) -> Box:
+    return min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+
+
 class Schedule:
     """Search where the screen was, then where something changed, then everywhere; and less often as that fails."""
 
@@ -48,33 +52,38 @@ class Schedule:
         self._changed: Box | None = None
         self._turned_deg = 0.0
         self._blank = False
+        self._wanted = False  # Whether the whole frame should be searched when the allowance permits.
+        self._granted_us = -math.inf
         self._allowance, self._t_us = _SAVED_FRAMES, 0
 
     def locked(self, t_us: int) -> None:
         self._near.restart()
         self._everywhere.restart(t_us + 150_000)
-        self._changed, self._turned_deg, self._blank = None, 0.0, False
+        self._changed, self._turned_deg, self._blank, self._wanted = None, 0.0, False, False
 
-    def blank(self, t_us: int) -> None:
-        """The screen is in view and plain, so the next picture will be noticed there."""
+    def blank(self, t_us: int, screen: Placement) -> None:
+        """The screen is in view and plain, so the next picture will be noticed there, or as a change elsewhere."""
         self._near.restart()
-        self._changed = None
+        self._wanted = False
+        if self._changed and _joined(self._changed, box := screen.box(1.4)) == box:
+            self._changed = None
         if not self._blank:
             self._everywhere.restart(t_us + _LONGEST_WAIT_US, _LONGEST_WAIT_US)
         self._blank = True
 
-    def news(self) -> None:
-        """There is a new picture or hint to look for."""
+    def news(self, *, announced: bool) -> None:
+        """There is a new picture to look for. One that a client has announced does not wait for the allowance."""
         self._near.restart()
-        self._changed = self._whole
+        self._wanted = True
+        if announced and self._t_us >= self._granted_us + 300_000:
+            self._allowance, self._granted_us = max(self._allowance, 1), self._t_us
 
     def moved(self, motion: Motion) -> None:
         self._turned_deg += motion.angle_deg
         if self._turned_deg > 10 and motion.angle_deg < 1:
-            self._changed, self._turned_deg = self._whole, 0.0
+            self._wanted, self._turned_deg = True, 0.0
         elif motion.changed:
-            a, b = motion.changed, self._changed or motion.changed
-            self._changed = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+            self._changed = _joined(motion.changed, self._changed or motion.changed)
 
     def areas(self, t_us: int, screen: Placement | None) -> list[Area]:
         """Return what to search in this frame, in order. `screen` is given if it is in view and shows something."""
@@ -84,14 +93,15 @@ class Schedule:
         if screen and self._near.take(t_us):
             areas.append(Area(screen.box(1.6), min(math.sqrt(_PICTURE_AREA / (screen.area_px * screen.in_view)), 1)))
         if self._everywhere.take(t_us):
-            self._changed = None
+            self._changed, self._wanted = None, False
             areas += [Area(self._whole, zoom) for zoom in dict.fromkeys((self._zoom, 1.0))]
             if screen is None and self._steep.take(t_us):
                 areas += [Area(self._whole, self._zoom, squeeze) for squeeze in _SQUEEZES]
             return areas
-        if self._changed and self._allowance >= (cost := self._share(box := self._widened(self._changed))):
+        box = self._whole if self._wanted else self._changed and self._widened(self._changed)
+        if box and self._allowance >= (cost := self._share(box)):
             self._allowance -= cost
-            self._changed = None
+            self._changed, self._wanted = None, False
             areas.append(Area(box, min(self._zoom / math.sqrt(cost), 1)))
         return areas
 

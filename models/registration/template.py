@@ -102,7 +102,7 @@ def blocks(pixels: Floats) -> Floats:
 
 
 def centred(values: Floats) -> Floats:
-    return values - (values @ PLANE[0] / BLOCK)[..., None]
+    return np.asarray(values - (values @ PLANE[0] / BLOCK)[..., None], np.float32)
 
 
 _decoded = functools.lru_cache(4)(Reference.grey)

@@ -4,9 +4,11 @@ import math
 from collections import deque
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...client.envelope import Point
+from ..geometry import Size
 from ..lens import Lens
 from ..pose import Pose
 from .headmotion import HeadMotion
@@ -55,22 +57,18 @@ class PoseTrack:
             return
         self._optics, self._error_px = Optics(self._lens, pose.bend), pose.error_px
         to_image = np.linalg.inv(np.reshape(pose.homography, (3, 3)))
+        lock = _Lock(pose.t_us, pose.stimulus, self._optics, pose.homography, tuple(to_image.ravel().tolist()))
         velocity = None
         if self._locks:
             self._interval_us = min(pose.t_us - self._locks[-1].t_us, _SLOWEST_INTERVAL_US)
             old = next(
-                (lock for lock in reversed(self._locks) if pose.t_us - lock.t_us >= _BASELINE_US), self._locks[0]
+                (each for each in reversed(self._locks) if pose.t_us - each.t_us >= _BASELINE_US), self._locks[0]
             )
             self._baseline_us = pose.t_us - old.t_us
-            self._back = tuple((np.reshape(old.to_scene, (3, 3)) @ to_image).ravel().tolist())
-            # The two poses may differ in their bend, which moves undistorted pixels though nothing has moved.
-            x, y = _apply(old.to_scene, pose.image_size_px[0] / 2, pose.image_size_px[1] / 2)
-            now = _apply(pose.homography, pose.image_size_px[0] / 2, pose.image_size_px[1] / 2)
-            velocity = complex(now[0] - x, now[1] - y) / (self._baseline_us * 1e-6)
+            self._back, step = self._compared(lock, old, pose.image_size_px)
+            velocity = step / (self._baseline_us * 1e-6)
         self._head.frame(pose.t_us, self._baseline_us, velocity)
-        self._locks.append(
-            _Lock(pose.t_us, pose.stimulus, self._optics, pose.homography, tuple(to_image.ravel().tolist()))
-        )
+        self._locks.append(lock)
 
     def void(self, t_us: int) -> None:
         """Give no position until a frame captured at or after `t_us` locks."""
@@ -121,11 +119,27 @@ class PoseTrack:
         """Return the picture's pixels to a degree at its centre, or None without a lock."""
         if pose.homography is None or pose.image_size_px is None:
             return None
-        (fx, fy), (cx, cy) = self._lens.focal_px, self._lens.centre_px
-        rays = np.linalg.solve([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], np.reshape(pose.homography, (3, 3)))
+        rays = np.linalg.solve(self._lens.matrix, np.reshape(pose.homography, (3, 3)))
         distance = np.linalg.norm(rays @ (pose.image_size_px[0] / 2, pose.image_size_px[1] / 2, 1))
         steradians_per_px = abs(np.linalg.det(rays)) / distance**3
         return math.radians(1) / math.sqrt(steradians_per_px)
+
+    def _compared(self, new: _Lock, old: _Lock, image_size_px: Size) -> tuple[Homography, complex]:
+        """Return the map from the new scene to the old, and how far the picture's visible part has come.
+
+        Both are in the new lock's optics: another bend moves undistorted pixels though nothing has moved.
+        """
+        width, height = self._lens.size_px
+        x, y = _apply(new.to_scene, image_size_px[0] / 2, image_size_px[1] / 2)
+        x, y, reach = min(max(x, 0.2 * width), 0.8 * width), min(max(y, 0.2 * height), 0.8 * height), height / 8
+        now = [(x + dx, y + dy) for dx in (-reach, reach) for dy in (-reach, reach)]
+        then = [_apply(old.to_scene, *_apply(new.to_image, *point)) for point in now]
+        if old.optics.bend != new.optics.bend:
+            then = [new.optics.undistort(*old.optics.distort(*point)) for point in then]
+        back = tuple(
+            cv2.getPerspectiveTransform(np.array(now, np.float32), np.array(then, np.float32)).ravel().tolist()
+        )
+        return back, complex(x, y) - complex(*_apply(back, x, y))
 
     def _fresh(self, t_us: int) -> _Lock | None:
         return self._locks[-1] if self._locks and abs(t_us - self._locks[-1].t_us) <= MAX_AGE_US else None

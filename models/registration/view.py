@@ -41,11 +41,12 @@ class Frame:
         """
         level = min(max(math.floor(math.log2(step_px / 0.75)), 0), 6)
         dense = cv2.resize(nodes_px * 0.5**level, None, fx=NODE_PX, fy=NODE_PX)
-        return cv2.remap(self.level(level), dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+        pixels = cv2.remap(self.level(level), dense, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return np.asarray(pixels, np.uint8)
 
     def contains(self, points_px: Floats, margin_px: float = 0) -> NDArray[np.bool_]:
         width, height = self.size_px
-        inside = cv2.inRange(points_px, (margin_px,) * 2, (width - 1 - margin_px, height - 1 - margin_px))  # type: ignore[call-overload]
+        inside = cv2.inRange(points_px, (margin_px,) * 2, (width - 1 - margin_px, height - 1 - margin_px))
         return np.asarray(inside > 0)
 
 
@@ -100,7 +101,7 @@ class Placement:
         if not self.is_plausible:
             return 0.0
         width, height = self.optics.lens.size_px
-        return cv2.countNonZero(cv2.inRange(self.project(_PROBES), (0, 0), (width - 1, height - 1))) / 144  # type: ignore[call-overload]
+        return cv2.countNonZero(cv2.inRange(self.project(_PROBES), (0, 0), (width - 1, height - 1))) / 144
 
     def box(self, reach: float) -> Box:
         """Return the part of the frame around the picture enlarged `reach` times."""
