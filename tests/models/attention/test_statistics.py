@@ -158,3 +158,8 @@ def test_an_unknown_scale_keeps_the_last_known(scale):
     viewing = Viewing()
     viewing.showing.px_per_degree = scale
     assert viewing.fixate(100, 50, 50).fixate(100, 80, 90).finish().scanpath_deg == approx(5)
+
+
+def test_s_is_unknown_for_a_model_with_signed_output():
+    saliency = saliency_of(CELLS, raw=np.subtract(CELLS, 1))
+    assert Viewing(saliency=saliency).fixate(100, 50, 50).finish().score_s is None
