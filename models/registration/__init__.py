@@ -1,7 +1,8 @@
 """Markerless registration: which picture a scene frame shows, and where. docs/registration.md has the method."""
 
 from .reference import Reference
-from .registrar import Method, Registrar
+from .registrar import Registrar
+from .search import Method
 from .track import PoseTrack
 
 __all__ = ["Method", "PoseTrack", "Reference", "Registrar"]

@@ -11,6 +11,8 @@ from .align import Fit
 from .template import BLOCK, PLANE
 from .view import Floats
 
+FOREIGN = 0.12  # More contradiction than this refuses a picture that is neither announced nor held.
+
 _FLAWLESS = 0.95  # A fit that scores this needs no closer look.
 _STRONG = 500.0  # The least energy of a block that is more than noise and compression.
 

@@ -31,7 +31,7 @@ def finest_step(reference: Reference, placement: Placement) -> int:
 def is_verified(fit: Fit, *, held: bool) -> bool:
     """Whether the picture is there, and placed precisely. One that is `held` from the last frame needs less proof."""
     chance = 1.2 / math.sqrt(fit.support + 1e-6)  # What a wrong picture can reach by being aligned.
-    limit_px = 1.5 * max(fit.placement.optics.lens.size_px[0] / 752, 1)
+    limit_px = (2.5 if fit.score > _CLEAR else 1.5) * max(fit.placement.optics.lens.size_px[0] / 752, 1)
     return fit.settled and fit.score > (0.3 if held else 0.42) + chance and fit.error_px < limit_px
 
 

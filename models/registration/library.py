@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
@@ -15,6 +16,7 @@ from .view import Floats, Grey, contrast, unit
 THUMBNAIL_MARGIN = 2  # How many thumbnail pixels a view may be off by.
 
 _MAX_LOOKALIKES = 64
+_SAME_SHAPE = 0.12  # The largest log ratio of two aspects.
 _PROBES = 3  # Cells searched for each feature.
 
 
@@ -24,16 +26,22 @@ class Library:
     def __init__(self, references: Iterable[Reference]) -> None:
         self.references = tuple(references)
 
-    def resembling(self, view: Grey, aspect: float) -> list[Reference]:
-        """Return the best few matches for a thumbnail with a margin, among the pictures of about that shape."""
+    @functools.cached_property
+    def common_aspects(self) -> list[float]:
+        return [aspect for aspect, _ in Counter(round(each.aspect, 2) for each in self.references).most_common(3)]
+
+    def resembling(self, view: Grey, aspect: float, tolerance: float = _SAME_SHAPE) -> dict[Reference, float]:
+        """Score the best few matches for a thumbnail with a margin, among the pictures of about that shape."""
         width, height = THUMBNAIL_SIZE
         windows = sliding_window_view(contrast(view)[1:-1, 1:-1], (height - 2, width - 2))
         scores = (self._signatures @ unit(windows.reshape(-1, (height - 2) * (width - 2))).T).max(axis=1)
-        return self._best(scores, aspect, floor=0.4, count=2)
+        return self._best(scores, aspect, tolerance, floor=0.4, count=2)
 
     def lookalikes(self, reference: Reference) -> list[Reference]:
         """Return the other pictures that share much of their layout with this one."""
-        similar = self._best(self._signatures @ reference.signature, reference.aspect, 0.5, _MAX_LOOKALIKES)
+        similar = self._best(
+            self._signatures @ reference.signature, reference.aspect, _SAME_SHAPE, 0.5, _MAX_LOOKALIKES
+        )
         return [other for other in similar if other is not reference]
 
     def nearest(self, features: Features) -> tuple[NDArray[np.intp], NDArray[np.intp], Features, Floats]:
@@ -55,9 +63,13 @@ class Library:
         cosines /= CODE_LENGTH
         return asked[real], owners[found[real]].astype(np.intp), stored.take(found[real]), cosines[real]
 
-    def _best(self, scores: Floats, aspect: float, floor: float, count: int) -> list[Reference]:
-        eligible = np.flatnonzero((scores > floor) & (np.abs(self._log_aspects - math.log(aspect)) < 0.12))
-        return [self.references[i] for i in eligible[np.argsort(-scores[eligible], kind="stable")[:count]]]
+    def _best(
+        self, scores: Floats, aspect: float, tolerance: float, floor: float, count: int
+    ) -> dict[Reference, float]:
+        eligible = np.flatnonzero((scores > floor) & (np.abs(self._log_aspects - math.log(aspect)) < tolerance))
+        return {
+            self.references[i]: float(scores[i]) for i in eligible[np.argsort(-scores[eligible], kind="stable")[:count]]
+        }
 
     @functools.cached_property
     def _signatures(self) -> Floats:

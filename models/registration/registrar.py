@@ -1,33 +1,30 @@
 """The state machine: track the locked picture; failing that, look where the screen was; failing that, search."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..lens import Lens
 from ..pose import Pose
-from . import matching, ncc
+from . import ncc
 from .align import Fit
-from .contradiction import contradiction
+from .contradiction import FOREIGN, contradiction
 from .egomotion import egomotion
-from .follow import GUESSED, exchange, is_verified, locate, nudge, refine, sharpened, slide, unsmear
+from .follow import exchange, is_verified, locate, nudge, sharpened, slide, unsmear
 from .library import THUMBNAIL_MARGIN, Library
 from .lookalikes import identify
 from .optics import Optics
 from .reference import THUMBNAIL_SIZE, Reference
-from .schedule import Area, Schedule
+from .schedule import Schedule
+from .search import Method, search
 from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
 
-Method = Literal["features", "ncc"]
 Submit = Callable[..., Future[Any]]
-
-_GUESSES = {"features": matching.guesses, "ncc": ncc.guesses}
-_FOREIGN = 0.12  # The share of foreign detail that refuses a picture which is neither announced nor held.
 
 
 @dataclass
@@ -140,7 +137,7 @@ class Registrar:
                 self._schedule.blank(frame.t_us, screen)
             aspect = self._last.template.reference.aspect
             yield from self._fits_at(
-                frame, screen, aspect, [] if blank else self._library.resembling(view, aspect), velocity
+                frame, screen, aspect, [] if blank else list(self._library.resembling(view, aspect)), velocity
             )
         if self._last and (recent := self._recent) and not (blank and still):
             yield from filter(None, [locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False)])
@@ -195,14 +192,14 @@ class Registrar:
             return 0.5
         # What moves into view adds a little on each frame. Another page comes all at once.
         held = self._held and fit.template.reference is self._recent
-        return min(_FOREIGN + self._foreign * held, 0.5)
+        return min(FOREIGN + self._foreign * held, 0.5)
 
     def _searched(self, frame: Frame, screen: Placement | None) -> Fit | None:
         """Collect a finished search, and start the next if one is due."""
         if self._search and self._search.result.done():
-            search, self._search = self._search, None
-            if (found := search.result.result()) and (reference := self._references.get(found.template.reference.id)):
-                guess = found.placement.carried(search.turned)
+            done, self._search = self._search, None
+            if (found := done.result.result()) and (reference := self._references.get(found.template.reference.id)):
+                guess = found.placement.carried(done.turned)
                 if fit := locate(frame, reference, guess, frame.size_px[0] / 10, held=False):
                     return fit
                 self._last, self._screen = found, guess
@@ -217,8 +214,8 @@ class Registrar:
             [each for each in (self._hint, self._recent) if each],
         )
         if self._submit is None:
-            return _search(*job)
-        self._search = _Search(self._submit(_search, *job), np.eye(3))
+            return search(*job)
+        self._search = _Search(self._submit(search, *job), np.eye(3))
         return None
 
     def _conclude(self, frame: Frame, fit: Fit, certain: bool) -> Pose:
@@ -253,7 +250,7 @@ class Registrar:
             if reference not in self._rivals:
                 self._rivals[reference] = tuple(self._library.lookalikes(reference))
             rivals, hint = self._rivals[reference], self._hint
-            if hint and hint is not reference and hint not in rivals and abs(hint.aspect / reference.aspect - 1) < 0.02:
+            if hint and hint is not reference and hint not in rivals:
                 rivals += (hint,)
             winner = identify(fit, rivals, hint)
             if winner is None or winner is reference:
@@ -274,20 +271,3 @@ def _in_place_of(
         yield reference, screen.adjusted(shift(0, 0, 1, 1 / ratio))
         if abs(ratio - 1) > 0.02:
             yield reference, screen.adjusted(shift(0, 0, ratio, 1))
-
-
-def _search(
-    method: Method, frame: Frame, areas: Sequence[Area], optics: Optics, library: Library, likely: Sequence[Reference]
-) -> Fit | None:
-    """Return the first fit that nothing contradicts, or else one whose look-alike may do better."""
-    doubtful = None
-    for area in areas:
-        for reference, guess in _GUESSES[method](frame, area, optics, library, likely):
-            fit = refine(frame, reference, guess, GUESSED)
-            if fit and is_verified(fit, held=False):
-                if contradiction(fit) <= _FOREIGN:
-                    return fit
-                doubtful = doubtful or fit
-        if doubtful:
-            break
-    return doubtful
