@@ -111,7 +111,7 @@ def test_a_full_disk_is_announced_and_leaves_gaze_and_the_file_intact():
         t_us = daemon.client.time()["t_us"]
         first(gaze, lambda sample: sample.t_us > t_us)
         session = read_session(Job(path, Config()))
-        assert gaze.lost == 0 and session.samples > 5 and "unfinished" in session.warnings[0]
+        assert gaze.lost == 0 and session.quality.samples > 5 and "unfinished" in session.warnings[0]
 
 
 def test_format_version_1_opens_whole(tmp_path):
