@@ -8,6 +8,7 @@ from ..models.grid import Map
 from ..models.images import Image
 
 _OUTLINED_SHARES = (0.25, 0.5)
+_MEAN_LEVEL = 0.2
 
 
 def overlay(rgb: Image, attention: Map, max_side_px: int | None = None) -> Image:
@@ -21,9 +22,11 @@ def overlay(rgb: Image, attention: Map, max_side_px: int | None = None) -> Image
     if span <= 1e-6 * attention.max():
         return picture
 
+    # A root keeps lesser peaks visible beside a sharp one; a square keeps a broad map from hiding the picture.
+    gamma = np.clip(np.log(_MEAN_LEVEL) / np.log(np.clip((attention.mean() - low) / span, 0.01, 0.99)), 0.5, 2)
+
     def to_level(values: Map) -> Map:
-        # The root keeps lesser peaks visible beside a sharp one.
-        return np.asarray(255 * np.sqrt((values - low) / span), np.float32)
+        return np.asarray(255 * ((values - low) / span) ** gamma, np.float32)
 
     levels = cv2.resize(to_level(attention), size, interpolation=cv2.INTER_CUBIC).clip(0, 255).astype(np.uint8)
     ramp = np.linspace(0, 1, 256)

@@ -26,7 +26,7 @@ HumanMap = Callable[[Example, Shape], Map]
 
 SCHEDULES = {
     "fast": Schedule(epochs=6, rate=0.02, penalty=3, damping=0.01),
-    "deep": Schedule(epochs=5, rate=0.004, penalty=35, damping=1.5),
+    "deep": Schedule(epochs=5, rate=0.003, penalty=60, damping=2),
 }
 PREDICTION_SCHEDULE = Schedule(epochs=12, rate=0.03, penalty=4, damping=0, batch=256)
 SVM_SAMPLES = 200  # From each class of each image, as in the depth paper.
@@ -35,9 +35,9 @@ MAX_SACCADES = 80_000  # More no longer improve the fit. Each takes 5 kB.
 _FOLDS = 3
 _CAUTIONS = (64, 8, 1)  # Factors on the penalty. Cross-validation chooses one, unless there are `_MANY_IMAGES`.
 _MANY_IMAGES = 300
-_FULL_WEIGHT_FIXATIONS = 80  # A picture with fewer counts for less.
+_USUAL_FIXATIONS = 120  # A picture counts in proportion to its fixations, up to twice as much as one with this many.
 _ADAPTING_PENALTY = 100  # For next-fixation weights that were already fitted to other people.
-_TRACKER_NOISE_DEG = 0.3
+_TRACKER_NOISE_DEG = 0.2
 _DIGITS = 6
 
 
@@ -164,7 +164,7 @@ def _views(bank: Bank, example: Example, mirror: bool) -> list[_View]:
     image = example.image()
     features = bank.extract(image)
     density = example.density((features.shape[1] * bank.zoom, features.shape[2] * bank.zoom), _TRACKER_NOISE_DEG)
-    target = density * np.float32(min(len(example.points_xy) / _FULL_WEIGHT_FIXATIONS, 1))
+    target = density * np.float32(min(len(example.points_xy) / _USUAL_FIXATIONS, 2))
     views = [_View(features, target)]
     if mirror:
         views.append(_View(bank.extract(np.asarray(cv2.flip(image, 1), np.uint8)), target[:, ::-1]))

@@ -20,9 +20,9 @@ TAPPED_BLOCKS = (6, 8, 9, 10)
 _GRAPH_VERSION = 1  # Raise it when the graph changes, so that a file from before is converted again.
 
 _KERNELS = (
-    *(Kernel(0.55), Kernel(1.5)),
+    *(Kernel(0.55), Kernel(1.5), Kernel(4), Kernel(1.2, 0, 1)),
     # A token knows where in its patch a face or a word lies. Derivatives let it say so.
-    *(Kernel(0.55, 1, 0), Kernel(0.55, 0, 1), Kernel(0.55, 2, 0), Kernel(0.55, 0, 2)),
+    *(Kernel(0.55, 1, 0), Kernel(0.55, 0, 1), Kernel(0.55, 2, 0), Kernel(0.55, 0, 2), Kernel(0.55, 1, 1)),
 )
 
 
