@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -77,15 +78,21 @@ def _delays_us(trial: Trial, network: Network) -> Iterator[tuple[float, float]]:
 def _elsewhere() -> Iterator[Row]:
     """The shipped weights, on data that they were not fitted to."""
     hooge, smi = read_trials(DATA / "events" / "hooge2018", HOOGE_PX_PER_DEGREE), DATA / "trackers"
+    redn = smi_trial(smi / "smi_red/redn60_Samples.txt", smi / "smi_events/redn60_Events.txt")
     for name, trials in (
         ("hooge2018, adults", [trial for trial in hooge if trial.name.startswith("adult")]),
         ("hooge2018, infants", [trial for trial in hooge if trial.name.startswith("infant")]),
         ("hooge2018, all", hooge),
-        ("SMI's events, 60 Hz", [smi_trial(smi / "smi_red/redn60_Samples.txt", smi / "smi_events/redn60_Events.txt")]),
+        ("SMI's events, 60 Hz", [redn]),
     ):
         kappa, f1 = agreement((trial, detected(trial)) for trial in trials)
         yield Row(f"{name}: kappa", kappa)
         yield Row(f"{name}: F1", f1)
+    left, right = (spans_of(redn.t_us, fixating) for fixating in redn.labels == FIXATION)
+    kappa, f1 = agreement([(replace(redn, labels=redn.labels[:1]), right)])
+    yield Row("SMI's left eye against its right: kappa", kappa)
+    yield Row("SMI's left eye against its right: F1", f1)
+    yield Row("Fixations in that recording", len(detected(redn)), peer="SMI's, left eye", peer_value=len(left))
 
 
 def _speed(native: Trial) -> Iterator[Row]:

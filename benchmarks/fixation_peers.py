@@ -56,13 +56,16 @@ def i2mc(trial: Trial) -> list[Span]:
 
 
 def smi_trial(samples: Path, events: Path) -> Trial:
-    """Return a Samples file's gaze, labelled with the fixations that SMI's own detector found in each eye."""
+    """Return a Samples file's gaze, labelled with the fixations that SMI's own detector found in each eye.
+
+    Many of its saccades have no sample of their own. They get the next fixation's first, or the two would merge.
+    """
     source = open_source(samples)
     rows = [(item.t_us, item.x, item.y) for item in source.items() if isinstance(item, Sample)]
     t_us, x, y = np.array(rows, float).T
     labels = np.zeros((2, len(rows)), np.int8)
     for cells in map(str.split, events.read_text("utf-8-sig").splitlines()):
         if cells[:1] == ["Fixation"]:
-            labels["LR".index(cells[1]), (t_us >= int(cells[4])) & (t_us <= int(cells[5]))] = 1
+            labels["LR".index(cells[1]), (t_us > int(cells[4])) & (t_us <= int(cells[5]))] = 1
     px_per_degree = Screen(source.area_px, source.screen_size_mm, source.distance_mm).px_per_degree
     return Trial(samples.stem, t_us.astype(np.int64), (x + 1j * y) / px_per_degree, labels)

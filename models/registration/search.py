@@ -22,6 +22,7 @@ from .view import Frame, Placement, contrast
 Method = Literal["features", "ncc"]
 
 _CONVINCING = 0.92
+_REPETITIVE = 0.7  # A part of such a picture does not tell which part it is.
 
 
 def search(
@@ -33,7 +34,8 @@ def search(
         fit = refine(frame, reference, guess, GUESSED)
         if fit and is_verified(fit, held=False):
             fit = _best_repeat(frame, fit)
-            if fit.score < min(_self_likeness(fit) + 0.1, 0.95):
+            likeness = _self_likeness(fit)
+            if fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95):
                 continue
             if contradiction(fit) <= FOREIGN:
                 return fit

@@ -1,0 +1,124 @@
+"""Pictures with maps on them as `data:` addresses, and the shapes that the template draws over them."""
+
+import base64
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...client.attention import Region
+from ...models.cells import grid_shape, size_of
+from ...models.depth import Depth, depth_grids
+from ...models.geometry import Size
+from ...models.images import Image, decode_image
+from ...models.metrics import fixation_counts, fixation_density
+from ...models.scanpath import FOVEA_DEG
+from ..overlay import overlay
+from .study import Look, Picture, Source
+
+DRAWN_FIXATIONS = 30  # Of one scanpath.
+TIMELINE_STEPS = 1000
+_PANEL_PIXELS = 720 * 540
+_MAX_SIDE_PX = 4000
+
+
+class Dot(NamedTuple):
+    x: int
+    y: int
+    radius: int
+
+
+class Outline(NamedTuple):
+    points: str
+    x: float  # Where its number goes.
+    y: float
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def jpeg(rgb: Image) -> str:
+    encoded = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 78, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1]
+    return data_uri("jpeg", encoded.tobytes())
+
+
+def panel_size(size_px: Size, pixels: int = _PANEL_PIXELS) -> Size:
+    """Shapes are drawn in these units, so that lines look alike on pictures of every size."""
+    scale = min(math.sqrt(pixels / math.prod(size_px)), _MAX_SIDE_PX / max(size_px))
+    return max(round(size_px[0] * scale), 1), max(round(size_px[1] * scale), 1)
+
+
+def original(picture: Picture) -> Image | None:
+    return decode_image(picture.data.image) if picture.data else None
+
+
+def backdrop(rgb: Image | None, size: Size) -> Image:
+    if rgb is None:
+        return np.full((size[1], size[0], 3), 96, np.uint8)
+    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def depth_panel(depth: Depth, under: Image) -> Image:
+    """Near is light, far is dark, unknown is grey, and discontinuities are red."""
+    metres, edges = depth_grids(depth)
+    known = np.isfinite(metres)
+    levels = np.zeros(metres.shape, np.uint8)
+    if known.any():
+        logs = np.log(metres[known])
+        levels[known] = 255 - 255 * (logs - logs.min()) / (np.ptp(logs) or 1)
+    rgb = cv2.applyColorMap(levels, cv2.COLORMAP_CIVIDIS)[..., ::-1].copy()
+    rgb[~known], rgb[edges > 0] = 225, (226, 60, 60)
+    return np.asarray(cv2.resize(rgb, size_of(under), interpolation=cv2.INTER_NEAREST), np.uint8)
+
+
+def tracker_area(source: Source) -> Size:
+    assert source.setup
+    return source.setup.lens.size_px if source.setup.lens else source.setup.screen.size_px
+
+
+def bare_heat(source: Source) -> Image:
+    """Where a source's fixations fell on the screen or in the scene frame."""
+    assert source.setup
+    area = tracker_area(source)
+    counts = fixation_counts(source.points_xy, area, grid_shape(area))
+    density = fixation_density(counts, area, FOVEA_DEG * source.setup.px_per_degree)
+    return overlay(backdrop(None, panel_size(area, _PANEL_PIXELS // 3)), density)
+
+
+def dots(look: Look, size_px: Size) -> list[Dot]:
+    """A dot's area follows its fixation's duration, up to a second and a half."""
+    points = (look.points_xy[:DRAWN_FIXATIONS] + 0.5) * panel_size(size_px) / size_px
+    radii = 11 * np.sqrt(look.durations_us[:DRAWN_FIXATIONS].clip(40_000, 1_500_000) / 250_000)
+    return [Dot(*row) for row in np.column_stack([points, radii]).round().astype(int).tolist()]
+
+
+def outline(region: Region, size_px: Size) -> Outline:
+    if region.rect:
+        x, y, width, height = region.rect
+        corners = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])
+    else:
+        corners = np.array(region.polygon) + 0.5
+    size = panel_size(size_px)
+    corners = corners * size / size_px
+    left, top = np.minimum(np.maximum(corners[corners.sum(axis=1).argmin()] + 14, 20), np.subtract(size, 20))
+    return Outline(" ".join(f"{x:.0f},{y:.0f}" for x, y in corners), round(left), round(top))
+
+
+def timeline(spans_us: Iterable[tuple[int, int]], duration_us: int, *, apart: bool = False) -> str:
+    """Return an SVG path along y = 0 over the spans, whose length has a bound however many there are.
+
+    `apart` leaves a step free after each span that is long enough, so that neighbours can be told apart.
+    """
+    covered = np.zeros(TIMELINE_STEPS, bool)
+    for span_us in spans_us:
+        start, end = (min(t_us * TIMELINE_STEPS // max(duration_us, 1), TIMELINE_STEPS - 2) for t_us in span_us)
+        covered[start : end - 2 if apart and end - start > 6 else max(end, start + 2)] = True
+    edges = np.flatnonzero(np.diff(covered, prepend=False, append=False))
+    return "".join(f"M{start} 0H{end}" for start, end in edges.reshape(-1, 2).tolist())
+
+
+def ticks(times_us: Iterable[int], duration_us: int) -> str:
+    return timeline(((t_us, t_us) for t_us in times_us), duration_us)

@@ -1,0 +1,136 @@
+"""Many sessions, regrouped by picture and by participant. Each picture's files are kept once."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...client.attention import Region, Stats
+from ...client.messages import Marker
+from ...drivers.stimuli import StimulusData
+from ...models.depth import Depth, decode_depth
+from ...models.geometry import Size
+from ...models.inputs import Saliency, Setup
+from ..dataset import Points
+from ..quality import Quality
+from ..session import Session, Viewing
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """One participant's fixations on a picture during one showing."""
+
+    participant: str
+    points_xy: Points
+    onsets_us: NDArray[np.float64]  # From the showing's start.
+    durations_us: NDArray[np.float64]
+    px_per_degree: float
+    stats: Stats
+
+
+@dataclass(eq=False)
+class Picture:
+    """Complete it before reading its properties, which are cached."""
+
+    id: str
+    digest: str
+    size_px: Size
+    data: StimulusData | None = None
+    saliencies: dict[str, Saliency] = field(default_factory=dict)  # By model: recordings may differ in theirs.
+    regions: dict[str, Region] = field(default_factory=dict)  # By name, where each was last.
+    looks: list[Look] = field(default_factory=list)
+
+    @cached_property
+    def by_participant(self) -> dict[str, list[Look]]:
+        grouped = defaultdict(list)
+        for look in sorted(self.looks, key=lambda look: natural(look.participant)):
+            grouped[look.participant].append(look)
+        return dict(grouped)
+
+    @cached_property
+    def points_xy(self) -> Points:
+        return np.concatenate([look.points_xy for look in self.looks])
+
+    @cached_property
+    def px_per_degree(self) -> float:
+        return float(np.median([look.px_per_degree for look in self.looks]))
+
+    def depth(self) -> Depth | None:
+        return decode_depth(self.data.depth, self.data.focal_px) if self.data and self.data.depth else None
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What is left of a session once its looks are with their pictures. Times count from its start."""
+
+    name: str
+    participant: str
+    trial: str | None
+    simulated: bool
+    setup: Setup | None
+    quality: Quality
+    points_xy: Points  # Of all its fixations, in the tracker's pixels.
+    durations_us: NDArray[np.float64]
+    showings_us: list[tuple[int, int]]
+    gaps_us: list[tuple[int, int]]
+    markers: list[tuple[int, Marker]]
+    warnings: list[str]
+
+
+class Study:
+    def __init__(self) -> None:
+        self._sources: list[Source] = []
+        self._pictures: dict[tuple[str, str], Picture] = {}
+
+    @property
+    def sources(self) -> list[Source]:
+        return sorted(self._sources, key=lambda source: (natural(source.participant), natural(source.name)))
+
+    @property
+    def pictures(self) -> list[Picture]:
+        """Two files under one id are two pictures."""
+        return sorted(self._pictures.values(), key=lambda picture: natural(picture.id))
+
+    def add(self, name: str, session: Session) -> None:
+        for viewing in session.viewings:
+            self._add_viewing(session.participant, viewing)
+        fixations = np.array(session.fixations, float).reshape(-1, 3)
+        self._sources.append(
+            Source(
+                name,
+                session.participant,
+                session.trial,
+                session.simulated,
+                session.setup,
+                session.quality,
+                fixations[:, :2],
+                fixations[:, 2],
+                [(seen.elapsed_us, seen.elapsed_us + seen.stats.duration_us) for seen in session.viewings],
+                session.gaps_us,
+                list(zip(session.markers_us, session.markers, strict=True)),
+                session.warnings,
+            )
+        )
+
+    def _add_viewing(self, participant: str, viewing: Viewing) -> None:
+        shown, stats = viewing.stimulus, viewing.stats
+        assert shown.stimulus and shown.digest and shown.size_px
+        if not stats.samples:  # Replaced before any sample came: a look of no length would dilute every mean.
+            return
+        new = Picture(shown.stimulus, shown.digest, shown.size_px)
+        picture = self._pictures.setdefault((shown.stimulus, shown.digest), new)
+        picture.data = picture.data or viewing.data
+        picture.regions.update((region.name, region) for region in shown.regions)
+        if viewing.saliency:
+            picture.saliencies.setdefault(viewing.saliency.model, viewing.saliency)
+        rows = [(f.image_x, f.image_y, f.start_us - stats.start_us, f.end_us - f.start_us) for f in viewing.fixations]
+        table = np.array(rows, float).reshape(-1, 4)
+        picture.looks.append(Look(participant, table[:, :2], table[:, 2], table[:, 3], viewing.px_per_degree, stats))
+
+
+def natural(text: str) -> list[str]:
+    """A key that sorts p2 before p10."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), text.casefold()), text]
