@@ -14,6 +14,7 @@ import numpy as np
 from ..client.attention import RegionEvent, RegionStats, Stats
 from ..client.envelope import Message
 from ..client.messages import Fixation, Gaze, Marker, Stimulus
+from ..client.wire import to_json
 from ..daemon.deck import Deck
 from ..daemon.tape import RecordingTape
 from ..drivers.recording import DamagedRecording, Recording
@@ -95,8 +96,7 @@ def write_tables(job: Job, folder: Path, progress: Progress = lambda _: None) ->
 
 def _write_events(recording: Recording, path: Path) -> None:
     """What subscribers got at the time, which a later version's pipeline might not repeat exactly."""
-    encode = msgspec.json.Encoder().encode
     with path.open("wb") as file, suppress(DamagedRecording):  # The tables have met the same damage.
         for record in recording.records(events=True):
             if isinstance(record, Message):
-                file.write(b'{"topic":"%b",%b\n' % (record.topic.encode(), encode(record)[1:]))
+                file.write(to_json(record) + b"\n")

@@ -11,7 +11,7 @@ from .attention import Prediction, Region, RegionEvent, Stats
 from .blocking import Client, Subscription
 from .envelope import Message
 from .errors import GazedError, RequestError, TimedOut
-from .messages import TOPICS, Fixation, Gaze, Map, Marker, ScenePose, Status, Stimulus
+from .messages import TOPICS, Calibration, Fixation, Gaze, Map, Marker, ScenePose, Status, Stimulus
 
 if TYPE_CHECKING:
     from .aio import AsyncClient, AsyncSubscription
@@ -27,7 +27,7 @@ else:
 
 
 __all__ = [
-    "TOPICS", "AsyncClient", "AsyncSubscription", "Client", "Fixation", "Gaze", "GazedError", "Map", "Marker",
-    "Message", "Prediction", "Region", "RegionEvent", "RequestError", "ScenePose", "Stats", "Status", "Stimulus",
-    "Subscription", "TimedOut",
+    "TOPICS", "AsyncClient", "AsyncSubscription", "Calibration", "Client", "Fixation", "Gaze", "GazedError", "Map",
+    "Marker", "Message", "Prediction", "Region", "RegionEvent", "RequestError", "ScenePose", "Stats", "Status",
+    "Stimulus", "Subscription", "TimedOut",
 ]  # fmt: skip

@@ -71,6 +71,26 @@ class Correct(Command, frozen=True):
     offset_px: tuple[Pixels, Pixels]
 
 
+class Calibrate(Command, frozen=True):
+    points: Literal[2, 5, 9, 13] = 9
+
+
+class Validate(Command, frozen=True):
+    points: Annotated[int, Meta(ge=1, le=9)] = 5
+
+
+class Accept(Command, frozen=True):
+    pass
+
+
+class Cancel(Command, frozen=True):
+    pass
+
+
+class Picture(Command, frozen=True):
+    pass
+
+
 class RecordStart(Command, frozen=True, tag="record_start"):
     participant: Label | None = None
     trial: Label | None = None

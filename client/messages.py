@@ -77,6 +77,21 @@ class Marker(Message, kw_only=True):
     values: dict[str, float | None] | None = None
 
 
+class Calibration(Message, kw_only=True):
+    """The target to draw during a calibration or validation, and then how it ended."""
+
+    topic: ClassVar[str] = "calibration"
+
+    kind: Literal["calibration", "validation"]
+    state: Literal["target", "done", "failed", "cancelled"]
+    points: int
+    point: int | None = None  # Counts from 1.
+    screen_x: float | None = None
+    screen_y: float | None = None
+    message: str | None = None  # Why it failed.
+    results: dict[str, float | None] | None = None
+
+
 class Problem(msgspec.Struct, frozen=True):
     part: str
     message: str
@@ -151,7 +166,7 @@ class UnseenMap(Map, kw_only=True):
 
 
 _EVENTS: tuple[type[Message], ...] = (
-    Gaze, Fixation, Stimulus, ScenePose, RegionEvent, Stats, Prediction, Marker, Status,
+    Gaze, Fixation, Stimulus, ScenePose, RegionEvent, Stats, Prediction, Marker, Calibration, Status,
 )  # fmt: skip
 EVENTS = {kind.topic: kind for kind in _EVENTS}
 MAPS: dict[str, type[Map]] = {kind.topic: kind for kind in (SaliencyMap, FixationMap, PredictionMap, UnseenMap)}

@@ -1,4 +1,4 @@
-"""Messages to ZeroMQ frames and back."""
+"""Messages to ZeroMQ frames and back, and to JSON."""
 
 from collections.abc import Sequence
 
@@ -24,6 +24,11 @@ def to_frames(message: Message) -> tuple[bytes, ...]:
         pixels = fields.pop("pixels")
         return message.topic.encode(), _encode(fields), pixels
     return message.topic.encode(), _encode(message)
+
+
+def to_json(message: Message) -> bytes:
+    """Return one object that also names its topic. A map's pixels are in Base64."""
+    return b'{"topic":"%b",%b' % (message.topic.encode(), msgspec.json.encode(message)[1:])
 
 
 def from_frames(frames: Sequence[bytes]) -> Message | None:

@@ -15,7 +15,7 @@ from ..client.wire import PROTOCOL_VERSION
 from ..drivers.pointer import Pointer
 from ..drivers.stimuli import StimulusData
 from ..models import inputs
-from ..models.images import open_image
+from ..models.images import decode_image, encode_jpeg, fit_within, open_image
 from ..models.regions import check_regions
 from .feed import Feed
 from .monitor import Monitor
@@ -24,6 +24,7 @@ from .recorder import Recorder
 
 log = logging.getLogger(__name__)
 Handler = Callable[[Any], Awaitable[Reply]]
+_PREVIEW_PIXELS = 1600 * 1200
 _STALE_US = {Gaze.topic: 250_000, ScenePose.topic: 1_000_000}  # `latest` gives none that is older.
 # These would change what a recording publishes. They succeed without effect, so a UI under test runs unchanged.
 _NOT_APPLIED = (commands.Show, commands.Hide, commands.Forget, commands.Regions, commands.Correct)
@@ -72,6 +73,7 @@ class Control:
             commands.Time: self._time,
             commands.Latest: self._latest,
             commands.Show: self._show,
+            commands.Picture: self._picture,
             commands.Hide: self._hide,
             commands.Forget: self._forget,
             commands.Regions: self._regions,
@@ -170,6 +172,16 @@ class Control:
         known = await asyncio.to_thread((await self._station.find(show.id)).read)
         content, depth = show.content or known.content, show.depth or known.depth
         return StimulusData(known.image, content, depth, show.focal_px or known.focal_px)
+
+    async def _picture(self, _: commands.Picture) -> Reply:
+        showing = self._station.pipeline.showing
+        if showing is None:
+            raise RequestError("unknown_stimulus", "nothing is shown")
+        id, digest = showing.picture.id, showing.picture.digest
+        if not (data := await asyncio.to_thread(self._feed.image, id, digest)):
+            raise RequestError("not_found", f"the file of {id!r} is not at hand")
+        jpeg = await asyncio.to_thread(lambda: encode_jpeg(fit_within(decode_image(data.image), _PREVIEW_PIXELS)))
+        return {"stimulus": id, "digest": digest, "jpeg": jpeg}
 
     async def _hide(self, _: commands.Hide) -> Reply:
         async with self._display_lock:

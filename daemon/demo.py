@@ -3,7 +3,6 @@
 import asyncio
 import dataclasses
 
-import cv2
 from msgspec.structs import replace
 
 from ..client.envelope import Point, Rect
@@ -16,7 +15,7 @@ from ..drivers.simulation.scenes import SCENES
 from ..drivers.simulation.tracker import UdpTracker
 from ..drivers.simulation.world import World
 from ..drivers.stimuli import StimulusData
-from ..models.images import Image, decode_image
+from ..models.images import decode_image, encode_jpeg
 from .config import Config
 from .library import Entry
 from .live import Live
@@ -38,6 +37,7 @@ class Demo(Live):
         self._zero_us = now_us()
         self._seconds = seconds
         self._announcing = self._taken_over = False
+        self._client_id: str | None = None  # Once the client has forgotten this picture, the slide show goes on.
         self._painter = Worker("painting")
         iview = IViewX(self._world, space=config.tracker.space)
         simulator = UdpTracker(iview, self._zero_us, "127.0.0.1:0", None)
@@ -62,11 +62,16 @@ class Demo(Live):
 
     async def _present(self) -> None:
         for id, rgb in self._pictures.items():
-            data = StimulusData(await self._painter.call(_jpeg, rgb), "page" if id == "dashboard" else "photo")
+            data = StimulusData(
+                await self._painter.call(encode_jpeg, rgb, 95), "page" if id == "dashboard" else "photo"
+            )
             entry, _ = await self.station.library.add(id, data)
             entry.regions = DEMO_REGIONS.get(id, ())
             self._announce()
-        while not self._taken_over and not self.station.vision:
+        while True:
+            if self._client_id and not self.station.library.get(self._client_id):
+                self._client_id, self._taken_over = None, False
+                self._painter.submit(lambda: self._world.resume_slides(now_us() - self._zero_us))
             self._announce()
             await asyncio.sleep(0.02)
 
@@ -88,9 +93,5 @@ class Demo(Live):
             self._world.display(now_us() - self._zero_us, entry.id if entry else None, rgb, rect)
 
         if not self._announcing:
-            self._taken_over = True
+            self._taken_over, self._client_id = True, entry.id if entry else self._client_id
             self._painter.submit(paint)
-
-
-def _jpeg(rgb: Image) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 95))[1].tobytes()

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ..client.envelope import Message
+from ..client.errors import GazedError
 from ..client.messages import MAPS, Status, Stimulus
 from ..drivers.part import Part
 from ..models.grid import Grid, Map
@@ -13,6 +14,11 @@ from ..models.showing import Showing
 
 # These topics are states, not events: whoever subscribes late gets the current message at once.
 STATES = (Stimulus.topic, Status.topic, *MAPS)
+STALL_S = 5.0
+
+
+def stalled() -> GazedError:
+    return GazedError(f"a subscriber stalled for {STALL_S:g} s; at --speed max each one has to keep reading")
 
 
 class Output(Part):

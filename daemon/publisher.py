@@ -9,13 +9,11 @@ import msgspec
 import zmq
 
 from ..client.envelope import Message
-from ..client.errors import GazedError
 from ..client.wire import WELCOME_PREFIX, to_frames
 from .control import Control
-from .hub import Hub, Output
+from .hub import STALL_S, Hub, Output, stalled
 from .sockets import Sockets
 
-STALL_S = 5.0
 # Plain integers, because arithmetic on pyzmq's flags takes a microsecond.
 _NOW, _MORE, _EVENTS, _READABLE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE), int(zmq.EVENTS), int(zmq.POLLIN)
 
@@ -82,7 +80,7 @@ class Publisher(Output):
                 moved_s = time.monotonic()
             elif time.monotonic() - moved_s > STALL_S:
                 self._kept.clear()
-                raise GazedError(f"a subscriber stalled for {STALL_S:g} s; at --speed max each one has to keep reading")
+                raise stalled()
 
     def _send(self, frames: tuple[bytes, ...]) -> None:
         if self._kept or not self._try(frames):

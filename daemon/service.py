@@ -9,6 +9,7 @@ import cv2
 
 from ..client.messages import EVENTS, MAPS
 from ..drivers.part import Part
+from .calibrating import Calibrating
 from .control import Control
 from .feed import Feed
 from .hub import Output
@@ -37,7 +38,14 @@ class Service:
             Publisher("events", config.zmq.events, EVENTS, 2000, self.sockets, self.control, station.hub),
             Publisher("maps", config.zmq.maps, MAPS, 64, self.sockets, self.control, station.hub),
         )
+        # Each of these is imported only if it is used, which saves start-up time and memory.
+        if config.web.listen:
+            from .web.server import WebServer
+
+            self.add(WebServer(config.web, feed, self.control))
         self.add(*station.parts, *feed.parts, recorder)
+        if feed.tracker:
+            self.add(Calibrating(feed, self.control))
 
     def add(self, *parts: Part) -> None:
         self.parts += parts

@@ -81,3 +81,15 @@ def on_white(rgba: NDArray[np.uint8]) -> Image:
 
 def encode_png(rgb: Image) -> bytes:
     return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+
+
+def encode_jpeg(rgb: Image, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+def fit_within(image: Image, pixels: int) -> Image:
+    """Shrink an image that has more pixels than this, or a side too long for a JPEG file."""
+    height, width = image.shape[:2]
+    scale = min((pixels / (width * height)) ** 0.5, 16_000 / max(width, height))
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return image if scale >= 1 else np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -12,7 +12,7 @@ from ...client.attention import Region
 from ...models.cells import grid_shape, size_of
 from ...models.depth import Depth, depth_grids
 from ...models.geometry import Size
-from ...models.images import Image, decode_image
+from ...models.images import Image, decode_image, encode_jpeg
 from ...models.metrics import fixation_counts, fixation_density
 from ...models.scanpath import FOVEA_DEG
 from ..overlay import overlay
@@ -41,8 +41,7 @@ def data_uri(kind: str, content: bytes) -> str:
 
 
 def jpeg(rgb: Image) -> str:
-    encoded = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 78, cv2.IMWRITE_JPEG_OPTIMIZE, 1])[1]
-    return data_uri("jpeg", encoded.tobytes())
+    return data_uri("jpeg", encode_jpeg(rgb, 78))
 
 
 def panel_size(size_px: Size, pixels: int = _PANEL_PIXELS) -> Size:

@@ -40,4 +40,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-FILTERS: dict[str, Callable[..., Any]] = {f.__name__: f for f in (number, significant, percent, duration, clock, p_value, counted)}
+FILTERS: dict[str, Callable[..., Any]] = {
+    f.__name__: f for f in (number, significant, percent, duration, clock, p_value, counted)
+}

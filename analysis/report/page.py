@@ -95,9 +95,7 @@ def _card(picture: Picture, rgb: Image | None, depth: Depth | None, maps: dict[s
     size = figures.panel_size(picture.size_px)
     under, model = figures.backdrop(rgb, size), next(iter(maps), None)
     counts = fixation_counts(picture.points_xy, picture.size_px, grid_shape(picture.size_px, 160 * 120))
-    first_looks = (
-        next((look for look in own if len(look.points_xy)), None) for own in picture.by_participant.values()
-    )
+    first_looks = (next((look for look in own if len(look.points_xy)), None) for own in picture.by_participant.values())
     return {
         "picture": picture,
         "size": size,
@@ -171,7 +169,9 @@ def _depth(tally: DepthTally) -> Context:
     pairs = {"Gaze against random points": (gaze, random), "First 3 s against the rest": (early, late)}
     return {
         "pictures": tally.pictures,
-        "against_random": charts.distributions({"At gaze": gaze, "At random": random}, edges_m, "Depth (m)", chance=True),
+        "against_random": charts.distributions(
+            {"At gaze": gaze, "At random": random}, edges_m, "Depth (m)", chance=True
+        ),
         "over_time": charts.distributions({"First 3 s": early, "The rest": late}, edges_m, "Depth (m)"),
         "tests": [(name, compare(*pair), compare(*pair, CAP_M)) for name, pair in pairs.items()],
         "features": {

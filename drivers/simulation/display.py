@@ -79,19 +79,23 @@ class Display:
     def __init__(self, pictures: Mapping[str, Image], screen: Screen, scene: Scene) -> None:
         self._slides = [Slide(id, rgb, screen.fit((rgb.shape[1], rgb.shape[0]))) for id, rgb in pictures.items()]
         self._scene = scene
-        self._client = History[Slide | None]()
+        self._client = History[tuple[Slide | None] | None]()
 
     def take_over(self, t_us: int, slide: Slide | None) -> None:
-        self._client.set(t_us, slide)
+        self._client.set(t_us, (slide,))
+
+    def hand_back(self, t_us: int) -> None:
+        self._client.set(t_us, None)
 
     def at(self, t_us: int) -> tuple[int, Slide | None]:
         """Return since when the screen has been as it is, and its slide, or None for grey."""
-        if change := self._client.at(t_us):
-            return change
+        changed_us, taken = self._client.at(t_us) or (0, None)
+        if taken:
+            return changed_us, taken[0]
         if not self._slides:
             return 0, None
         index, within_us = divmod(max(t_us, 0), self._scene.slide_us + self._scene.gap_us)
         start_us = max(t_us, 0) - within_us
         if within_us < self._scene.slide_us:
-            return start_us, self._slides[index % len(self._slides)]
+            return max(start_us, changed_us), self._slides[index % len(self._slides)]
         return start_us + self._scene.slide_us, None

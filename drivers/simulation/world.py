@@ -43,6 +43,9 @@ class World:
             slide = Slide(id, rgb, rect or self.screen.fit((rgb.shape[1], rgb.shape[0])))
         self._display.take_over(t_us, slide)
 
+    def resume_slides(self, t_us: int) -> None:
+        self._display.hand_back(t_us)
+
     def look_at(self, t_us: int, screen_point: Point | None) -> None:
         """Show a target, which the viewer reaches after 200 ms and holds. None releases the viewer."""
         self._viewer.look_at(t_us, screen_point)

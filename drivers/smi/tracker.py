@@ -35,14 +35,17 @@ class SmiTracker(Tracker):
 
     async def run(self) -> None:
         while True:
-            for command in self._protocol.poll(now_us()):
-                self.link.send(command)
-                await asyncio.sleep(_COMMAND_GAP_S)
+            await self.send(*self._protocol.poll(now_us()))
             await asyncio.sleep(0.1)
 
     async def stop(self) -> None:
         self.link.send("ET_EST")
         self.link.close()
+
+    async def send(self, *commands: str) -> None:
+        for command in commands:
+            self.link.send(command)
+            await asyncio.sleep(_COMMAND_GAP_S)
 
     def mark(self, label: str) -> None:
         self.link.send(remark(label))

@@ -1,0 +1,119 @@
+// The calibration page. The daemon runs the dialogue; this draws its targets on the whole screen.
+
+import { $, figure, gazed, UNREACHABLE } from "./common.js";
+
+const BACKDROP = "gazed calibration";
+const LOCK_MS = 1000; // For the scene camera to find the backdrop.
+let run = null; // The running dialogue's `resolve`.
+
+function say(text, isFault = false) {
+  Object.assign($("message"), { textContent: text, className: isFault ? "fault" : "" });
+}
+
+/** Plain grey keeps the pupil as it is in use. A head-mounted tracker needs something to register to as well. */
+function paintBackdrop({ space, screen_size_px: [width, height] }) {
+  const context = Object.assign($("backdrop"), { width, height }).getContext("2d");
+  context.fillStyle = "#808080";
+  context.fillRect(0, 0, width, height);
+  for (let patch = 0; space === "scene" && patch < 700; patch++) {
+    const side = () => (0.015 + 0.07 * Math.random()) * height;
+    context.fillStyle = `hsl(0 0% ${25 + 50 * Math.random()}%)`;
+    context.fillRect(Math.random() * width - 30, Math.random() * height - 30, side(), side());
+  }
+}
+
+function checkScreen({ space, simulated, screen_size_px: configured }) {
+  const real = [innerWidth, innerHeight].map((side) => Math.round(side * devicePixelRatio));
+  if (space === "screen" && !simulated && real.some((side, axis) => Math.abs(side - configured[axis]) > 4)) {
+    throw new Error(`This screen has ${real.join(" x ")} pixels, but screen.size_px is ${configured.join(" x ")}.
+      Correct the configuration, or open this page on the participant's screen.`);
+  }
+}
+
+const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+async function start(cmd, args) {
+  const [status, before] = [gazed.status, gazed.latest("stimulus")];
+  if (!status) return say(`gazed is not connected. ${UNREACHABLE}`, true);
+  const ended = new Promise((resolve) => (run = resolve));
+  $("results").hidden = $("correct").hidden = $("target").hidden = $("hint").hidden = true;
+  document.activeElement.blur(); // Or the space bar would press the button again.
+  paintBackdrop(status);
+  $("stage").hidden = false;
+  let covered = false;
+  try {
+    await document.documentElement.requestFullscreen();
+    await pause(300); // The window is still growing.
+    checkScreen(status);
+    const image = $("backdrop").toDataURL().split(",")[1];
+    covered = await gazed.request("show", { id: BACKDROP, image, rect: [0, 0, ...status.screen_size_px] });
+    if (status.space === "scene") await pause(LOCK_MS);
+    if (document.fullscreenElement) await gazed.request(cmd, args);
+    else run({ state: "cancelled" });
+    report(await ended);
+  } catch (error) {
+    say(error.message, true);
+  }
+  run = null;
+  if (covered) await uncover(before ?? {}).catch(() => {});
+  $("stage").hidden = true;
+  if (document.fullscreenElement) document.exitFullscreen();
+}
+
+async function uncover({ stimulus, announced, rect }) {
+  await gazed.request("forget", { id: BACKDROP });
+  if (announced && gazed.status?.source !== "demo") await gazed.request("show", { id: stimulus, rect });
+}
+
+function report({ kind, state, message, results }) {
+  if (state === "failed") return say(`It failed: ${message}`, true);
+  if (state === "cancelled") return say("Cancelled.");
+  if (kind === "calibration") return say("The tracker is calibrated. Now validate it.");
+  const missed = results.targets - results.measured;
+  say(missed ? `${missed} of ${results.targets} targets had too little gaze to measure.` : "Validated.", missed > 0);
+  $("accuracy").textContent = figure(results.accuracy_deg, "°", 1, 2);
+  $("worst").textContent = figure(results.worst_deg, "°", 1, 2);
+  $("precision").textContent = figure(results.precision_rms_deg, "°", 1, 2);
+  $("loss").textContent = figure(results.loss, "%", 100);
+  $("results").hidden = false;
+  $("correct").hidden = results.offset_x === null;
+  $("correct").textContent = `Correct the offset, leaving ${figure(results.residual_deg, "°", 1, 2)}`;
+  $("correct").onclick = () => correct([results.offset_x, results.offset_y], "Corrected. Validate again to check it.");
+}
+
+async function correct(offset, text) {
+  $("correct").hidden = true;
+  await gazed.request("correct", { offset_px: offset }).then(() => say(text), (error) => say(error.message, true));
+}
+
+function cancel() {
+  if (run) gazed.request("cancel").catch(() => {});
+}
+
+gazed.on("calibration", (message) => {
+  if (message.state !== "target") return run?.(message);
+  const [width, height] = gazed.status.screen_size_px;
+  $("target").style.left = `${(100 * (message.screen_x + 0.5)) / width}%`;
+  $("target").style.top = `${(100 * (message.screen_y + 0.5)) / height}%`;
+  $("target").hidden = false;
+  $("target").animate({ scale: [1.8, 1] }, 400);
+  $("hint").hidden = message.kind !== "calibration" || message.point > 1;
+});
+gazed.on("status", ({ space, source, correction_px: offset }) => {
+  $("remote").hidden = space !== "screen" || source === "pointer";
+  $("elsewhere").hidden = space === "screen";
+  $("uncorrect").hidden = !offset;
+  $("uncorrect").textContent = `Remove the correction of ${offset?.map((side) => side.toFixed(0)).join(", ")} px`;
+});
+gazed.on("connection", ({ connected }) => connected || run?.({ state: "failed", message: "the connection was lost." }));
+
+$("calibrate").onclick = () => start("calibrate", { points: Number($("points").value) });
+$("validate").onclick = () => start("validate");
+$("uncorrect").onclick = () => correct([0, 0], "The correction is removed.");
+$("back").hash = location.hash;
+addEventListener("keydown", (event) => {
+  if (run && event.key === " " && !event.repeat) gazed.request("accept").catch(() => {});
+  if (event.key === "Escape" && document.fullscreenElement) document.exitFullscreen();
+});
+addEventListener("fullscreenchange", () => document.fullscreenElement || cancel());
+addEventListener("pagehide", cancel);

@@ -1,0 +1,13 @@
+// What the operator's and the calibration page share.
+
+import { Gazed } from "./gazed.js";
+
+// The token follows a # in the address, so that it reaches no log.
+export const gazed = new Gazed({ token: new URLSearchParams(location.hash.slice(1)).get("token"), pointer: false });
+export const $ = (id) => document.getElementById(id);
+export const UNREACHABLE = "Check that it is running. If it asks for a token, add #token=… to this page's address.";
+
+/** Format a figure, or a dash if it is unknown. */
+export function figure(value, unit = "", scale = 1, digits = 0) {
+  return value === null || value === undefined ? "–" : `${(value * scale).toFixed(digits)}${unit}`;
+}

@@ -1,0 +1,153 @@
+// The operator's page. Labels and names come from users, so they are only ever set as text.
+
+import { $, figure, gazed, UNREACHABLE } from "./common.js";
+import { drawPicture, drawScene, heat, pointedAt } from "./views.js";
+
+const SCANPATH_LENGTH = 20;
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 10, "max"];
+const POSES = {
+  locked: "the picture is in view",
+  absent: "no known picture on the screen",
+  ambiguous: "cannot tell look-alike pictures apart",
+  searching: "searching for a picture",
+};
+
+const view = { showing: null, picture: null, map: null, fixations: new Map(), frame: null };
+let refusal = null; // Of the operator's latest command.
+
+const element = (tag, text, className = "") => Object.assign(document.createElement(tag), { textContent: text, className });
+const decode = (jpeg) => createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (byte) => byte.charCodeAt(0))]));
+
+async function command(cmd, args) {
+  refusal = null;
+  const reply = await gazed.request(cmd, args).catch((error) => void (refusal = { part: cmd, message: error.message }));
+  showProblems();
+  return reply;
+}
+
+function showProblems() {
+  const problems = gazed.status?.problems ?? [{ part: "gazed", message: "not connected", advice: UNREACHABLE }];
+  const items = [...problems, ...(refusal ? [refusal] : [])].map(({ part, message, advice }) => {
+    const item = element("li", "", "fault");
+    item.append(element("strong", `${part}: ${message}. `), advice ?? "");
+    return item;
+  });
+  if (items.map((item) => item.textContent).join("") !== $("problems").textContent) $("problems").replaceChildren(...items);
+}
+
+function showStatus(status) {
+  showProblems();
+  $("rate").textContent = figure(status?.rate_hz, " Hz");
+  $("loss").textContent = figure(status?.loss, "%", 100);
+  $("lock").textContent = figure(status?.lock, "%", 100);
+  $("latency").textContent = figure(status?.latency_us, " ms", 1e-3, 2);
+  $("is-recording").hidden = !status?.recording;
+  if (!status) return;
+  $("station").textContent = `${status.station} · ${status.source} · ${status.model} saliency`;
+  $("simulated").hidden = !status.simulated;
+  $("replayed").hidden = !status.replayed;
+  $("scene-title").textContent = status.space === "scene" ? "Scene" : "Screen";
+  $("record-button").textContent = status.recording ? "Stop" : "Record";
+  if (status.recording) $("path").textContent = `Recording to ${status.recording}`;
+  $("replay").hidden = !status.replay;
+  $("record").hidden = $("calibrate").hidden = Boolean(status.replay);
+  if (status.replay) showReplay(status.replay);
+}
+
+function showReplay({ state, speed, progress }) {
+  $("replay-state").textContent = state;
+  $("progress").value = progress;
+  $("play").textContent = state === "playing" ? "Pause" : "Play";
+  if (document.activeElement === $("speed")) return;
+  const option = (value) => new Option(value === "max" ? value : `${value}×`, JSON.stringify(value), false, value === speed);
+  $("speed").replaceChildren(...[...new Set([...SPEEDS, speed])].map(option));
+}
+
+function showStats(stats) {
+  $("fixations").textContent = figure(stats?.fixations);
+  $("duration").textContent = figure(stats?.fixation_mean_us, " ms", 1e-3);
+  $("seen").textContent = figure(stats?.saliency_seen, "%", 100);
+}
+
+async function showStimulus({ stimulus, showing, epoch, digest }) {
+  $("stimulus").textContent = stimulus === null ? "" : `${stimulus} · showing ${showing}`;
+  if (view.showing === `${epoch} ${showing}`) return;
+  Object.assign(view, { showing: `${epoch} ${showing}`, picture: null, map: null, fixations: new Map() });
+  if (stimulus === null) return;
+  showStats(null);
+  const reply = await gazed.request("picture").catch(() => null); // It may be gone already.
+  const picture = reply && (await decode(reply.jpeg));
+  if (reply?.digest === digest && gazed.latest("stimulus")?.digest === digest) view.picture = picture;
+}
+
+function addFixation(fixation) {
+  if (fixation.stimulus === null || fixation.stimulus !== gazed.latest("stimulus")?.stimulus) return;
+  view.fixations.set(fixation.id, fixation);
+  if (view.fixations.size > SCANPATH_LENGTH) view.fixations.delete(view.fixations.keys().next().value);
+}
+
+function addMarker({ label }) {
+  $("markers").prepend(element("li", `${new Date().toLocaleTimeString()} · ${label}`));
+  $("markers").children[4]?.remove();
+}
+
+let stopMap = () => {};
+function chooseMap() {
+  stopMap();
+  view.map = null;
+  stopMap = $("map").value ? gazed.on($("map").value, (map) => (view.map = heat(map))) : () => {};
+}
+
+function draw() {
+  const [status, stimulus, gaze, pose] = ["status", "stimulus", "gaze", "pose"].map((topic) => gazed.latest(topic));
+  const fresh = view.frame && (status?.replay || performance.now() - view.frame.at < 1000) ? view.frame : null;
+  let note = "";
+  if (status?.space === "screen") {
+    drawScene($("scene"), status.screen_size_px, { picture: view.picture, rect: stimulus?.rect, gaze });
+    if (status.source === "pointer") note = "Move the mouse here to steer the simulated gaze.";
+  } else if (status) {
+    drawScene($("scene"), status.frame_size_px, { frame: fresh?.bitmap, outline: (fresh ?? pose)?.corners, gaze });
+    if (!fresh) note = status.lock === null ? "No frames are coming in." : "Frames are shown only with camera.share = true.";
+  }
+  $("scene-note").textContent = note;
+  $("pose").textContent = status?.lock === null ? "" : (POSES[pose?.state] ?? "");
+  drawPicture($("picture"), stimulus, { ...view, fixations: [...view.fixations.values()], gaze });
+  $("picture-note").textContent = stimulus?.stimulus ? "" : "No picture is being shown.";
+  setTimeout(() => requestAnimationFrame(draw), 30);
+}
+
+function onSubmit(id, action) {
+  $(id).onsubmit = (event) => {
+    event.preventDefault();
+    action(Object.fromEntries([...new FormData($(id))].filter(([, value]) => value)));
+  };
+}
+
+onSubmit("record", async (labels) => {
+  if (!gazed.status?.recording) return command("record_start", labels);
+  const reply = await command("record_stop");
+  $("path").textContent = reply ? `Saved ${reply.path}` : "";
+});
+onSubmit("mark", async (fields) => (await command("mark", fields)) && $("mark").reset());
+onSubmit("replay", ({ showing }) => command("seek", { showing: Number(showing) }));
+$("play").onclick = () => command(gazed.status?.replay.state === "playing" ? "pause" : "resume");
+$("speed").onchange = () => command("speed", { speed: JSON.parse($("speed").value) });
+$("map").onchange = chooseMap;
+$("scene").onpointermove = $("scene").onpointerleave = (event) => {
+  if (gazed.status?.source !== "pointer") return;
+  command("point", { at: event.type === "pointermove" ? pointedAt(event, gazed.status.screen_size_px) : null });
+};
+$("calibrate").hash = location.hash;
+
+gazed.on("status", showStatus);
+gazed.on("connection", ({ connected }) => connected || showStatus(null));
+gazed.on("stimulus", showStimulus);
+gazed.on("stats", showStats);
+gazed.on("fixation", addFixation);
+gazed.on("marker", addMarker);
+gazed.on("scene", async ({ jpeg, corners }) => (view.frame = { bitmap: await decode(jpeg), corners, at: performance.now() }));
+for (const drawn of ["gaze", "pose"]) gazed.on(drawn, () => {});
+chooseMap();
+showStats(null);
+setTimeout(() => showStatus(gazed.status), 500);
+draw();
