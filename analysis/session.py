@@ -1,16 +1,20 @@
 """A whole SOURCE in memory, showing by showing: what reports and training work from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..client.attention import Stats
 from ..client.envelope import Message
+from ..client.errors import GazedError
 from ..client.messages import Fixation, Gaze, Marker, Stimulus
 from ..daemon.deck import Deck
 from ..drivers.stimuli import StimulusData
 from ..models.inputs import Saliency, Setup
 from .playback import Job, Listener, Progress, play
 from .quality import Quality, QualityMeter
+
+Tap = Callable[[Message, int], None]  # Takes each sample, fixation and marker, with its time from the source's start.
 
 
 @dataclass
@@ -49,10 +53,12 @@ class Session:
     gaps_us: list[tuple[int, int]] = field(default_factory=list)  # Likewise from the start.
     quality: Quality = field(default_factory=Quality)
     warnings: list[str] = field(default_factory=list)
+    error: GazedError | None = None  # What ended the reading early. It is among the warnings too.
 
 
 class _Collector:
-    def __init__(self, deck: Deck, session: Session, meter: QualityMeter) -> None:
+    def __init__(self, deck: Deck, session: Session, meter: QualityMeter, tap: Tap | None) -> None:
+        self._tap = tap
         self._deck = deck
         self._session = session
         self._meter = meter
@@ -80,6 +86,8 @@ class _Collector:
         elif isinstance(message, Marker):
             self._session.markers.append(message)
             self._session.markers_us.append(self._elapsed(message))
+        if self._tap and isinstance(message, Gaze | Fixation | Marker):
+            self._tap(message, self._elapsed(message))
 
     def _elapsed(self, message: Message) -> int:
         """Return a message's time from the source's start. Where the clock starts again, this one runs on."""
@@ -115,17 +123,18 @@ class _Collector:
         self._fixations = {}
 
 
-def read_session(job: Job, progress: Progress = lambda _: None) -> Session:
+def read_session(job: Job, progress: Progress = lambda _: None, tap: Tap | None = None) -> Session:
     """A damaged source gives what came before the damage, and a warning."""
     session, meter = Session(job), QualityMeter()
 
     def listen(deck: Deck) -> Listener:
-        return _Collector(deck, session, meter)
+        return _Collector(deck, session, meter, tap)
 
     outcome = play(job, listen, progress)
     header = outcome.tape.header
     session.participant, session.participant_is_stated = header.participant or job.path.stem, bool(header.participant)
     session.trial, session.simulated = header.trial, header.simulated
     session.quality, session.gaps_us = meter.finish(), meter.gaps_us
+    session.error = outcome.error
     session.warnings = [*outcome.warnings, *([str(outcome.error)] if outcome.error else [])]
     return session

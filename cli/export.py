@@ -12,6 +12,11 @@ from .progress import progress
 @click.argument("source", type=SOURCE)
 @click.option("--output", "-o", required=True, type=click.Path(file_okay=False, path_type=Path), help="A folder.")
 @click.option("--overwrite", "--force", is_flag=True, help="Replace an earlier export.")
+@click.option("--format", "layout", type=click.Choice(["tables", "bids"], case_sensitive=False), default="tables")
+@click.option("--participant", help="For BIDS, in place of the source's own.")
+@click.option("--task", help="For BIDS, in place of the source's trial.")
+@click.option("--session", help="For a BIDS data set that has sessions.")
+@click.option("--eye", type=click.Choice(["left", "right", "cyclopean"]), help="For BIDS: the eye that was tracked.")
 @source_options
 def export(
     source: Path,
@@ -22,19 +27,31 @@ def export(
     named: bool,
     config_file: Path | None,
     overrides: tuple[str, ...],
+    layout: str,
+    **run: str | None,
 ) -> None:
     """Write gaze, fixations, statistics and maps as files.
 
     SOURCE is a gazed recording, an SMI text export, a Pupil Player export folder, or a CSV with t_us,x,y.
     """
     config = read_config(config_file, overrides, stimuli)
+    entities = {name: value for name, value in run.items() if value}
+    if entities and layout != "bids":
+        raise click.UsageError(f"--{min(entities)} needs --format bids")
+    from ..analysis.bids import Run, export_bids
     from ..analysis.export import export_tables
     from ..analysis.playback import Job
 
+    job = Job(source, config, video, named)
     with progress(f"Exporting {source.name}") as report:
-        outcome = export_tables(Job(source, config, video, named), output, overwrite=overwrite, progress=report)
-    for warning in outcome.warnings:
+        if layout == "bids":
+            output, session = export_bids(job, output, Run(**entities), overwrite=overwrite, progress=report)
+            warnings, error = [text for text in session.warnings if text != str(session.error)], session.error
+        else:
+            outcome = export_tables(job, output, overwrite=overwrite, progress=report)
+            warnings, error = outcome.warnings, outcome.error
+    for warning in warnings:
         click.echo(f"Warning: {warning}", err=True)
-    if outcome.error:
-        raise click.ClickException(f"{outcome.error}. What came before is in {output}")
+    if error:
+        raise click.ClickException(f"{error}. What came before is in {output}")
     click.echo(f"Wrote {output}")

@@ -47,4 +47,7 @@ def gazed() -> None:
 def main() -> None:
     # Our arrays are small: a pool of spinning BLAS threads would only take CPU from the gaze path.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # gazed reports these libraries' faults itself. Their own lines repeat, and may hold a stream's password.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     gazed(sys.argv[1:], prog_name="gazed")

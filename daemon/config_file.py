@@ -122,6 +122,12 @@ def _check(config: Config) -> None:
         if not tracker.address.startswith("udp://"):
             raise GazedError(f"tracker.address must be udp://HOST:PORT or serial://DEVICE, not {tracker.address!r}")
         addresses["tracker.address"] = tracker.address
+    if tracker.driver == "pupil":
+        if not tracker.address.startswith("tcp://") and tracker.address != Config().tracker.address:
+            raise GazedError(f"tracker.address must be tcp://HOST:PORT for Pupil Capture, not {tracker.address!r}")
+        if tracker.space != "scene" or config.camera.source is not None:
+            raise GazedError("Pupil Capture brings its own scene camera; leave tracker.space and camera.source unset")
+        addresses["tracker.address"] = tracker.address
     checks = [(key, host_and_port, address) for key, address in addresses.items()]
     for key, check, value in (*checks, *(("mqtt.topics", check_topic, topic) for topic in config.mqtt.topics)):
         try:

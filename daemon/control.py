@@ -119,6 +119,11 @@ class Control:
             **self.addresses,
         }
 
+    def mark(self, label: str, t_us: int) -> None:
+        self._station.feed(inputs.Mark(t_us, self._station.now_us(), label))
+        if self._feed.tracker and self._station.config.tracker.forward_markers:
+            self._feed.tracker.mark(label)
+
     async def _hello(self, _: commands.Hello) -> Reply:
         return self.hello()
 
@@ -209,9 +214,7 @@ class Control:
 
     async def _mark(self, mark: commands.Mark) -> Reply:
         t_us = self._station.now_us()
-        self._station.feed(inputs.Mark(t_us, t_us, mark.label))
-        if self._feed.tracker and self._station.config.tracker.forward_markers:
-            self._feed.tracker.mark(mark.label)
+        self.mark(mark.label, t_us)
         return {"t_us": t_us}
 
     async def _correct(self, correct: commands.Correct) -> Reply:

@@ -32,7 +32,7 @@ class Live(Feed):
         if source is not None and space == "screen":
             raise GazedError("camera.source is for a head-mounted tracker, but this one gives screen pixels")
         super().__init__()
-        frames = space == "scene" and (frames or source is not None)
+        frames = space == "scene" and (frames or source is not None or config.tracker.driver == "pupil")
         self.station = Station(config, Geometry(config, space), now_us, live=True, frames=frames)
         self.source = config.tracker.driver
         self.devices: list[Part] = []
@@ -72,6 +72,13 @@ class Live(Feed):
         tracker = config.tracker
         if tracker.driver == "pointer":
             return Pointer(self._on_sample)
+        if tracker.driver == "pupil":
+            from ..drivers.pupil.tracker import DEFAULT_ADDRESS, PupilTracker
+
+            assert self.station.vision
+            address = tracker.address if tracker.address.startswith("tcp://") else DEFAULT_ADDRESS
+            geometry, offer = self.station.geometry, self.station.vision.offer
+            return PupilTracker(self._on_sample, offer, address=address, frame_px=lambda: geometry.frame_px)
         return SmiTracker(self._on_sample, address=tracker.address, listen=tracker.listen, baud=tracker.baud)
 
     def _on_sample(self, sample: Sample) -> None:

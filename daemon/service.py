@@ -43,6 +43,14 @@ class Service:
             from .web.server import WebServer
 
             self.add(WebServer(config.web, feed, self.control))
+        if config.pupil.listen:
+            from .pupil.endpoint import PupilEndpoint
+
+            self.add(PupilEndpoint(config.pupil.listen, self.sockets, self.control, station))
+        if config.mqtt.url:
+            from .mqtt import MqttOutput
+
+            self.add(MqttOutput(config.mqtt, config.station, station.hub))
         self.add(*station.parts, *feed.parts, recorder)
         if feed.tracker:
             self.add(Calibrating(feed, self.control))

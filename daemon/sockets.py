@@ -22,6 +22,8 @@ _DOMAIN = "gazed"
 class Sockets(Part):
     """Owns the context. Whoever makes a socket from it closes that socket."""
 
+    name = "keys"
+
     def __init__(self, config: Zmq) -> None:
         super().__init__()
         self.context: zmq.SyncContext = zmq.Context()

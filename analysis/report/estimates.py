@@ -42,7 +42,7 @@ def sign_flip_p(differences: NDArray[np.float64]) -> float | None:
     """Test whether (participants, points) differences between two curves have a mean of zero at every point.
 
     The statistic is the mean curve's largest magnitude. It is compared with its value when any of the participants
-    swap their two conditions: in every possible way for up to 13 people, and otherwise in a fixed random sample of ways.
+    swap their two conditions: in every possible way for up to 13 people, and otherwise in a fixed sample of ways.
     """
     count = len(differences)
     if count < 2:

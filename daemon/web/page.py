@@ -84,7 +84,8 @@ class Page:
             request = msgspec.json.decode(data, type=Request)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             reply = failure("bad_request", f"a request is one JSON object with `cmd`: {error}"[:300])
-            return await self._reply(Request(), reply)
+            await self._reply(Request(), reply)
+            return
         if request.cmd == "pong":
             self._pong.set()
         elif self._requests.qsize() >= MAX_PENDING_REQUESTS or self._pending_bytes > MAX_REQUEST_BYTES:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...client.errors import GazedError
 from ...models.geometry import Size
+from ..pupil.shapes import MIN_CONFIDENCE, to_pixels
 from ..source import FrameTime, Item, Source
 from ..video import Video
 from .reading import Reading
@@ -15,7 +16,6 @@ from .stream import Stream
 from .table import Table, find_table, read_head
 from .timeline import in_order
 
-MIN_CONFIDENCE = 0.6  # Pupil's own threshold for usable data.
 _DEFAULT_SIZE_PX = (1280, 720)  # Pupil Capture's default for the world camera.
 _GAZE = "gaze_positions.csv"
 _FRAME_TIME = "timestamps [seconds]"
@@ -64,8 +64,7 @@ def _layout(table: Table, size_px: Size) -> Layout:
         gaze = reading.point(cells[x_column], cells[y_column])
         if gaze[0] is None or (confidence is not None and not reading.number(cells[confidence]) >= MIN_CONFIDENCE):
             return Row(t_us, reading.line)
-        # Pupil's 0 and 1 are the frame's outer edges, with y pointing up.
-        return Row(t_us, reading.line, gaze[0] * size_px[0] - 0.5, (1 - gaze[1]) * size_px[1] - 0.5)
+        return Row(t_us, reading.line, *to_pixels(gaze, size_px))
 
     return Layout(table, table.decimal_mark(time, [x_column, y_column]), parse)
 

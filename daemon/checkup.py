@@ -1,0 +1,111 @@
+"""Tries a configuration with the daemon's own parts, and finds every fault where a start would stop at the first."""
+
+import asyncio
+import shutil
+import tempfile
+from contextlib import AsyncExitStack, suppress
+from typing import NamedTuple
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from ..client import Client, Status
+from ..client.errors import GazedError
+from .config import Config
+from .live import Live
+from .recorder import MIN_FREE_BYTES
+from .service import Service
+
+_MIN_WATCH_S, _MAX_WATCH_S = 1.2, 3.0
+_PORTS = ("keys", "control", "events", "maps", "web", "pupil")
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    text: str
+
+
+async def examine(config: Config) -> list[Finding]:
+    if status := await asyncio.to_thread(_running, config):
+        # A second reader would disturb its tracker and camera.
+        ports = Finding("ports", True, f"station {status.station!r} is running on them; what follows is its own report")
+        return [ports, *_devices(status, config), _recording(config)]
+    quiet = replace(config, recording=replace(config.recording, autostart=False), mqtt=replace(config.mqtt, topics=()))
+    try:
+        service = Service(Live(quiet))
+    except GazedError as error:
+        return [Finding("configuration", False, str(error)), _recording(config)]
+    refusals, status = await _try(service)
+    ports_are_free = not any(finding.subject == "ports" for finding in refusals)
+    failed = {finding.subject for finding in refusals}
+    return [
+        *[Finding("ports", True, "free")] * ports_are_free,
+        *refusals,
+        *(finding for finding in _devices(status, config) if finding.subject not in failed),
+        _recording(config),
+    ]
+
+
+def _running(config: Config) -> Status | None:
+    address = config.zmq.control.replace("://*:", "://127.0.0.1:").replace("://0.0.0.0:", "://127.0.0.1:")
+    with suppress(GazedError), Client(address, timeout_s=0.3) as client:
+        return convert(client.status(), Status)
+    return None
+
+
+async def _try(service: Service) -> tuple[list[Finding], Status]:
+    refusals, tasks = [], []
+    async with AsyncExitStack() as stack:
+        for part in (*service.parts, service.monitor):
+            try:
+                await part.start()
+            except GazedError as error:
+                refusals.append(Finding("ports" if part.name in _PORTS else part.name, False, str(error)))
+                service.parts.remove(part)
+            else:
+                stack.push_async_callback(part.stop)
+                tasks.append(asyncio.create_task(part.run()))
+        await asyncio.sleep(_MIN_WATCH_S)
+        with suppress(TimeoutError):  # A camera may take a while to open.
+            async with asyncio.timeout(_MAX_WATCH_S - _MIN_WATCH_S):
+                while any(problem.part == "camera" for problem in service.monitor.status().problems):
+                    await asyncio.sleep(0.1)
+        status = service.monitor.status()
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+    return refusals, status
+
+
+def _devices(status: Status, config: Config) -> list[Finding]:
+    faults = [Finding(fault.part, False, str(fault).removeprefix(f"{fault.part}: ")) for fault in status.problems]
+    sound = {"tracker": f"{status.rate_hz:.0f} samples a second, {status.loss or 0:.0%} of them with no eye"}
+    if status.space == "screen":
+        sound["camera"] = "a remote tracker needs none"
+    elif status.counts.get("pipeline.frames") and status.frame_size_px:
+        sound["camera"] = "frames of {} x {}".format(*status.frame_size_px)
+    elif config.camera.source is None and status.source == "smi":
+        advice = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
+        faults = [fault for fault in faults if fault.subject != "camera"]
+        faults.append(Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {advice}"))
+    sound["saliency"] = f"the model {status.model} is loaded"
+    if "stimuli.images" in status.counts:
+        sound["stimuli"] = f"{status.counts['stimuli.images']:,} pictures"
+    failed = {fault.subject for fault in faults}
+    return [*faults, *(Finding(subject, True, text) for subject, text in sound.items() if subject not in failed)]
+
+
+def _recording(config: Config) -> Finding:
+    folder = config.recording_folder
+    try:
+        nearest = next(path for path in (folder, *folder.parents) if path.exists())
+        tempfile.TemporaryFile(dir=nearest).close()
+        free_bytes = shutil.disk_usage(nearest).free
+    except OSError as error:
+        advice = "Change its owner, or set recording.folder."
+        return Finding("recording", False, f"cannot write in {folder}: {error.strerror}. {advice}")
+    text = f"{folder} has {free_bytes / 2**30:.1f} GiB free"
+    if free_bytes < MIN_FREE_BYTES:
+        return Finding("recording", False, f"{text}. Free some space, or set recording.folder.")
+    return Finding("recording", True, text)

@@ -1,0 +1,1 @@
+"""An endpoint for scripts that were written for Pupil Core."""

@@ -1,0 +1,158 @@
+"""Pupil Remote's control socket, and the bus whose two ports it names."""
+
+import asyncio
+import logging
+from importlib.metadata import version
+
+import msgspec
+import zmq
+import zmq.asyncio
+
+from ...client import commands
+from ...client.envelope import Message
+from ...client.errors import GazedError
+from ...client.messages import Fixation, Gaze
+from ...drivers.pupil.shapes import GAZE_TOPIC, Annotation, Notification, Seconds
+from ..control import Control
+from ..hub import Output
+from ..sockets import Sockets
+from ..station import Station
+from .translation import Translator
+
+log = logging.getLogger(__name__)
+MAX_FRAME_BYTES = 2**20
+_MAX_ANNOTATION_AGE_US = 60_000_000
+_NOT_CALIBRATING = "gazed calibrates on its own page"
+
+
+class PupilEndpoint(Output):
+    name = "pupil"
+
+    def __init__(self, listen: str, sockets: Sockets, control: Control, station: Station) -> None:
+        super().__init__()
+        self._listen = listen.removeprefix("tcp://")
+        self._sockets = sockets
+        self._control = control
+        self._station = station
+        self._translator = Translator()
+        self._prefixes: set[bytes] = set()
+
+    async def start(self) -> None:
+        context, host = zmq.asyncio.Context(self._sockets.context), self._listen.rpartition(":")[0]
+        self._remote, self._out, self._in = map(context.socket, (zmq.REP, zmq.XPUB, zmq.SUB))
+        self._in.subscribe(b"")
+        remote, out, in_ = (
+            self._sockets.bind(socket, f"tcp://{address}", "pupil.listen", max_frame_bytes=MAX_FRAME_BYTES)
+            for socket, address in ((self._remote, self._listen), (self._out, f"{host}:0"), (self._in, f"{host}:0"))
+        )
+        self._control.addresses[self.name] = remote
+        self._ports = {"SUB_PORT": out.rpartition(":")[2], "PUB_PORT": in_.rpartition(":")[2]}
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._read_subscriptions())
+            tasks.create_task(self._read_bus())
+            while True:
+                frames = await self._remote.recv_multipart()
+                if len(frames) > 1:
+                    await self._forward(frames)
+                reply = (
+                    "Message forwarded." if len(frames) > 1 else await self._obey(frames[0].decode(errors="replace"))
+                )
+                await self._remote.send_string(reply)
+                await asyncio.sleep(0)  # A receive that is ready does not yield.
+
+    async def stop(self) -> None:
+        for socket in (self._remote, self._out, self._in):
+            socket.close(linger=100)
+
+    def wants(self, topic: str) -> bool:
+        return bool(self._prefixes) and topic in (Gaze.topic, Fixation.topic)
+
+    def send(self, message: Message) -> None:
+        self._translator.note(message)
+        if self._prefixes:
+            for shape in self._translator.translate(message, self._station.setup):
+                self._publish(shape.topic, shape)
+
+    def _publish(self, topic: str, payload: object) -> None:
+        if (name := topic.encode()).startswith(tuple(self._prefixes)):
+            self._out.send_multipart([name, msgspec.msgpack.encode(payload)], zmq.NOBLOCK)
+
+    async def _read_subscriptions(self) -> None:
+        while True:
+            frame = await self._out.recv()
+            (self._prefixes.add if frame[:1] == b"\1" else self._prefixes.discard)(frame[1:])
+            if frame[:1] == b"\1" and (frame[1:].startswith(b"surfaces.") or self._is_data(frame[1:])):
+                self._station.hub.subscribed.set()
+            await asyncio.sleep(0)
+
+    @staticmethod
+    def _is_data(prefix: bytes) -> bool:
+        return any(topic.encode().startswith(prefix) for topic in (GAZE_TOPIC, "fixations", "surfaces."))
+
+    async def _read_bus(self) -> None:
+        while True:
+            await self._forward(await self._in.recv_multipart())
+            await asyncio.sleep(0)
+
+    async def _obey(self, request: str) -> str:
+        verb, argument = request[:1], request[1:].strip()
+        if request in self._ports:
+            return self._ports[request]
+        if verb == "t":
+            return repr(self._now_s())
+        if verb == "v":
+            return version("gazed")
+        if verb == "T":
+            try:
+                self._translator.offset_s += msgspec.convert(float(argument), Seconds) - self._now_s()
+            except ValueError:
+                return f"{argument[:40]!r} is not a number of seconds."
+            return "Timesync successful."
+        subjects = {"R": "recording.should_start", "r": "recording.should_stop", "C": "calibration.should_start"}
+        if verb in subjects or request == "c":
+            await self._notified(Notification(subjects.get(verb, ""), argument or None))
+            return "OK"
+        return "Unknown command."
+
+    async def _forward(self, frames: list[bytes]) -> None:
+        self._out.send_multipart(frames, zmq.NOBLOCK)
+        try:
+            if frames[0].startswith(b"annotation"):
+                self._annotate(msgspec.msgpack.decode(frames[1], type=Annotation))
+            elif frames[0].startswith(b"notify."):
+                await self._notified(msgspec.msgpack.decode(frames[1], type=Notification))
+        except (ValueError, IndexError, RecursionError):
+            self.counts["garbled"] += 1
+
+    def _annotate(self, annotation: Annotation) -> None:
+        now_us, stamp_s = self._station.now_us(), annotation.timestamp
+        age_us = 0 if stamp_s is None else round((self._now_s() - stamp_s) * 1e6)
+        t_us = now_us - age_us if 0 <= age_us < _MAX_ANNOTATION_AGE_US else now_us  # Else it is on another clock.
+        self._control.mark(str(annotation.label)[: commands.MAX_LABEL_LENGTH], t_us)
+
+    async def _notified(self, notification: Notification) -> None:
+        if notification.subject == "calibration.should_start":  # Scripts wait for an outcome.
+            self._notify("calibration.failed", reason=_NOT_CALIBRATING)
+        elif notification.subject == "recording.should_start":
+            name = notification.session_name and notification.session_name[: commands.MAX_LABEL_LENGTH]
+            await self._record(commands.RecordStart(participant=name), "started", session_name=name)
+        elif notification.subject == "recording.should_stop":
+            await self._record(commands.RecordStop(), "stopped")
+
+    async def _record(self, command: commands.Command, outcome: str, **fields: object) -> None:
+        try:
+            reply = await self._control.execute(command)
+        except GazedError as error:
+            log.warning("a Pupil script's recording was not %s: %s", outcome, error)
+        else:
+            if reply["applied"]:
+                self._notify(f"recording.{outcome}", rec_path=reply["path"], **fields)
+
+    def _notify(self, subject: str, **fields: object) -> None:
+        topic = f"notify.{subject}"
+        self._publish(topic, {"topic": topic, "subject": subject, "timestamp": self._now_s(), **fields})
+
+    def _now_s(self) -> float:
+        return self._translator.seconds(self._station.now_us())

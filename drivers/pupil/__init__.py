@@ -1,0 +1,1 @@
+"""Pupil Core's network API."""
