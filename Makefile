@@ -8,8 +8,9 @@ PACKAGES := analysis cli client daemon drivers models
 demo: .venv/installed
 	@$(BIN)/gazed demo $(ARGS)
 
+# Most tests wait on a real daemon, so three fit on two cores.
 test: .venv/installed-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # The folders import each other relatively, so mypy has to see them inside a folder named gazed.
 check: .venv/installed-dev

@@ -92,7 +92,7 @@ def _trials(session: Session, stimuli: Path) -> Iterator[Row]:
         yield 0, session.quality.duration_us / 1e6, None, None, None, None
     for viewing in session.viewings:
         times_s = viewing.elapsed_us / 1e6, viewing.stats.duration_us / 1e6
-        yield *times_s, viewing.stats.stimulus, _stimulus_file(viewing, stimuli), *viewing.stimulus.size_px or ()
+        yield *times_s, viewing.stats.stimulus, _stimulus_file(viewing, stimuli), *(viewing.stimulus.size_px or ())
 
 
 def _stimulus_file(viewing: Viewing, stimuli: Path) -> str | None:
@@ -136,7 +136,12 @@ def _event_sidecar(task: str) -> dict[str, Any]:
         "Description": "Fixations as gazed detected them, with their mean positions, and markers",
         "Columns": _EVENT_COLUMNS,
         "OnsetSource": "timestamp",
-        "trial_type": {"Levels": {"fixation": "From its first sample to its last", "marker": "Its label is the message"}},
+        "trial_type": {
+            "Levels": {
+                "fixation": "From its first sample to its last",
+                "marker": "The message is its label",
+            }
+        },
         **_pixel_columns(),
     }
 
