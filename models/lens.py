@@ -76,7 +76,10 @@ class Lens(msgspec.Struct, frozen=True):
 
     def _gain(self, r2: Coordinate) -> Coordinate:
         if len(self.distortion) == 1:
-            return 1 + self.distortion[0] * r2
+            simple: Coordinate = 1 + self.distortion[0] * r2
+            return simple
         k1, k2, _, _, k3, k4, k5, k6 = (self.distortion + (0.0,) * 6)[:8]
-        gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
-        return gain / (1 + r2 * (k4 + r2 * (k5 + r2 * k6))) if k4 or k5 or k6 else gain
+        gain: Coordinate = 1 + r2 * (k1 + r2 * (k2 + r2 * k3))
+        if k4 or k5 or k6:
+            gain = gain / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        return gain

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,38 @@ def data():
     if not folder.is_dir():
         unavailable("needs the third-party data sets in ../shared/data")
     return folder
+
+
+def program(name):
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or unavailable(f"needs the program {name}")
+
+
+@pytest.fixture  # Not shared: Playwright's event loop would be in the way of other tests' own.
+def chromium():
+    """Launches Chromium with a profile folder and a real, unemulated window."""
+    from playwright.sync_api import sync_playwright
+
+    executable = program("chromium")
+    with sync_playwright() as playwright:
+
+        def launch(profile, *flags):
+            flags = ["--screen-info={2560x1600}", "--window-size=1280,900", *flags]
+            flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+            launcher = playwright.chromium.launch_persistent_context
+            return launcher(profile, executable_path=executable, args=flags, no_viewport=True)
+
+        yield launch
+
+
+@pytest.fixture
+def page(chromium, tmp_path):
+    """Fails the test on any script error or any request beyond loopback."""
+    faults = []
+    with chromium(tmp_path / "profile") as browser:
+        page = browser.pages[0]
+        page.set_default_timeout(20_000)
+        page.on("pageerror", lambda error: faults.append(error))
+        local = ("http://127.0.0.1:", "data:", "file:")
+        page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+        yield page
+    assert not faults

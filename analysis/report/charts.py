@@ -13,7 +13,6 @@ from .depth import NEIGHBOURHOODS_DEG, Samples, Values, histogram
 from .figures import data_uri
 
 _BLUE, _ORANGE, _GREY, _INK = "#1f66b3", "#c8590f", "#8a929c", "#3c444e"
-_FIXED = {"svg.hashsalt": "gazed", "svg.fonttype": "path"}  # The same bytes each time, and no font to be missed.
 
 
 def distributions(series: Mapping[str, Samples], edges: Values, label: str, *, chance: bool = False) -> str:
@@ -64,6 +63,6 @@ def _legend(axes: Axes) -> None:
 
 def _svg(figure: Figure) -> str:
     file = io.BytesIO()
-    with rc_context(_FIXED):
+    with rc_context({"svg.hashsalt": "gazed", "svg.fonttype": "path"}):  # The same bytes each time, and no font.
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return data_uri("svg+xml", file.getvalue())

@@ -72,7 +72,7 @@ class WebServer(Output):
                 logger=_quiet,
             )
         except OSError as error:
-            reason = os.strerror(error.errno) if (error.errno or 0) > 0 else str(error)
+            reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
             raise cannot_listen("web.listen", self._listen, reason) from None
         host, port = next(iter(self._server.sockets)).getsockname()[:2]
         self._control.addresses[self.name] = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
