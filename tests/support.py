@@ -5,6 +5,7 @@ import json
 import socket
 import subprocess
 import sys
+import textwrap
 from contextlib import contextmanager
 
 import cv2
@@ -76,3 +77,19 @@ def write_gaze(path, samples, stimulus=None):
         for index in range(samples):
             writer.writerow([index * 20_000, *places[index // 20 % 5], *([stimulus] if stimulus else [])])
     return path
+
+
+def reports(daemon, words):
+    """A fault is to be in `status` within a second."""
+    wait_until(lambda: words in problems(daemon), 1, f"{words!r} in status")
+
+
+def recovers(daemon, timeout_s=2):
+    """Its end is to leave no problem, and fresh gaze, within two seconds."""
+    wait_until(lambda: not problems(daemon) and daemon.client.latest("gaze", 0), timeout_s, "recovery")
+
+
+def with_patch(folder, code):
+    """The environment in which a daemon runs this code first."""
+    (folder / "sitecustomize.py").write_text(textwrap.dedent(code))
+    return {"PYTHONPATH": str(folder)}

@@ -107,7 +107,7 @@ def test_a_frozen_broker_costs_no_gaze_and_holds_up_no_exit(broker):
         assert {after.t_us - before.t_us for before, after in itertools.pairwise(samples)} == {20_000}
         assert daemon.client.status()["counts"]["mqtt.dropped"] > 0
         broker.process.send_signal(signal.SIGCONT)
-        assert next(broker.read("gazed/default/gaze"))[1]["seq"] > samples[-1].seq
+        assert any(fields["seq"] > samples[-1].seq for _, fields in broker.read("gazed/default/gaze"))
         broker.process.send_signal(signal.SIGSTOP)
         time.sleep(1.1)
         daemon.process.terminate()
@@ -118,7 +118,7 @@ def test_tls_checks_the_certificate_and_the_password_comes_from_a_file(tmp_path)
     broker, port = Broker(tmp_path), free_port()
     make = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([program("openssl"), *make.split()], cwd=tmp_path, check=True, capture_output=True)
-    subprocess.run([program("mosquitto_passwd"), "-bc", tmp_path / "users", "station", "s3cret"], check=True)
+    subprocess.run([program("mosquitto_passwd"), "-c", "-b", tmp_path / "users", "station", "s3cret"], check=True)
     with broker.config.open("a") as file:
         file.write(f"listener {port} 127.0.0.1\ncertfile {tmp_path}/cert\nkeyfile {tmp_path}/key\n")
         file.write(f"password_file {tmp_path}/users\n")

@@ -8,7 +8,8 @@ from tests.support import free_port, png, write_gaze
 HTML = "<img src=x onerror=alert(1)>"
 COLOURS = """(id) => {
   const canvas = document.getElementById(id);
-  return canvas.width && new Set(new Uint32Array(canvas.getContext("2d").getImageData(0, 0, 600, 300).data.buffer)).size;
+  const pixels = canvas.width ? canvas.getContext("2d").getImageData(0, 0, 600, 300).data.buffer : 0;
+  return new Set(new Uint32Array(pixels)).size;
 }"""
 expect.set_options(timeout=20_000)
 
