@@ -24,6 +24,7 @@ from .recorder import Recorder
 
 log = logging.getLogger(__name__)
 Handler = Callable[[Any], Awaitable[Reply]]
+MAX_LIST_BYTES = 2 * 2**20
 _PREVIEW_PIXELS = 1600 * 1200
 _STALE_US = {Gaze.topic: 250_000, ScenePose.topic: 1_000_000}  # `latest` gives none that is older.
 # These would change what a recording publishes. They succeed without effect, so a UI under test runs unchanged.
@@ -37,7 +38,11 @@ class Decode(Protocol):
 
 
 class _Named(msgspec.Struct):
+    """The lists are left undecoded until their size is known, since objects take far more memory than their bytes."""
+
     cmd: str
+    regions: msgspec.Raw = msgspec.Raw()
+    looks: msgspec.Raw = msgspec.Raw()
 
 
 def failure(code: str, message: str) -> Reply:
@@ -48,7 +53,9 @@ def parse_request(data: bytes, decode: Decode) -> Command:
     if len(data) > MAX_REQUEST_BYTES:
         raise RequestError("too_large", f"the request has {len(data):,} bytes; the limit is {MAX_REQUEST_BYTES:,}")
     try:
-        name = decode(data, type=_Named).cmd
+        name, *lists = msgspec.structs.astuple(decode(data, type=_Named))
+        if max(map(len, lists)) > MAX_LIST_BYTES:
+            raise RequestError("too_large", f"a list of regions or looks may take {MAX_LIST_BYTES:,} bytes at most")
         if name not in COMMANDS:
             raise RequestError("unknown_command", f"there is no command {name[:40]!r}; try {', '.join(COMMANDS)}")
         command: Command = decode(data, type=COMMANDS[name])

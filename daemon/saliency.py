@@ -24,13 +24,15 @@ from .worker import Worker
 log = logging.getLogger(__name__)
 MAX_CACHED_BYTES = 32 * 2**20
 _SLOW_US = 800_000
+_RETRY_S = 1.0
 
 
 class Saliencies(Part):
     name = "saliency"
 
-    def __init__(self, config: SaliencyConfig) -> None:
+    def __init__(self, config: SaliencyConfig, *, live: bool) -> None:
         super().__init__()
+        self._live = live
         self._config = config
         self._model = cache(partial(load_model, config.model))
         self._worker = Worker("saliency")
@@ -38,12 +40,19 @@ class Saliencies(Part):
         self._cached_bytes = 0
         self._jobs: dict[str, tuple[asyncio.Task[Saliency], int]] = {}  # By digest, with when each was asked for.
         self._fault: str | None = None
+        self._retry: Callable[[], None] | None = None  # Of the latest request, if it failed.
 
     async def start(self) -> None:
         try:
             self._model(self._config.content)
         except GazedError as error:
             raise GazedError(f"saliency.model: {error}") from None
+
+    async def run(self) -> None:
+        while self._live:
+            await asyncio.sleep(_RETRY_S)
+            if self._retry:
+                self._retry()
 
     async def stop(self) -> None:
         self.keep_only(())
@@ -61,8 +70,9 @@ class Saliencies(Part):
 
     def request(self, entry: Entry, rgb: Image | None, deliver: Callable[[Saliency], None]) -> None:
         """Call `deliver` with the picture's maps: at once if they are cached. Its times are for the caller to set."""
+        self._retry = None
         if cached := self._cache.pop(entry.digest, None):
-            self._cache[entry.digest] = cached
+            self._cache[entry.digest], self._fault = cached, None
             deliver(replace(cached, id=entry.id))
             return
         if entry.digest not in self._jobs:
@@ -71,7 +81,11 @@ class Saliencies(Part):
         def finished(job: asyncio.Task[Saliency]) -> None:
             if self._jobs.get(entry.digest, (None,))[0] is job:
                 del self._jobs[entry.digest]
-            if not job.cancelled() and not job.exception():
+            if job.cancelled():
+                return
+            if job.exception():
+                self._retry = partial(self.request, entry, None, deliver)
+            else:
                 deliver(replace(job.result(), id=entry.id))
 
         self._jobs[entry.digest][0].add_done_callback(finished)
@@ -97,8 +111,8 @@ class Saliencies(Part):
             saliency = await self._worker.call(self._maps, entry, rgb)
         except Exception as error:
             self.counts["failed"] += 1
-            self._fault = f"no map for {entry.id!r}: {error}"
-            if not isinstance(error, GazedError):
+            before, self._fault = self._fault, f"no map for {entry.id!r}: {error}"
+            if not isinstance(error, GazedError) and before != self._fault:
                 log.exception("saliency failed")
             raise GazedError(self._fault) from error
         self._fault = None

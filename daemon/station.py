@@ -35,7 +35,7 @@ class Station:
         self.hub = Hub(lambda: self.pipeline.showing, now_us)
         self.vision = Vision(config, geometry, live=live) if frames else None
         self.library = Library(self.vision)
-        self.saliencies = Saliencies(config.saliency)
+        self.saliencies = Saliencies(config.saliency, live=live)
         path = config.stimuli.folder
         self.folder = Folder(path, config, self.library, self.saliencies, live=live) if path else None
         self.pipeline = Pipeline(inputs.Start(now_us(), now_us()), geometry.setup(now_us()))

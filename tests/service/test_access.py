@@ -1,4 +1,5 @@
 import socket
+import time
 from pathlib import Path
 
 import msgpack
@@ -101,6 +102,7 @@ def test_doctor_passes_a_sound_set_up_and_asks_a_running_daemon(tracker, tmp_pat
     assert result.returncode == 0 and "samples a second" in result.stdout and not (tmp_path / "new").exists()
     with Daemon("run", settings=settings) as daemon:
         daemon.client.latest("gaze")
+        time.sleep(0.5)  # For the end of its own handshake.
         tracker.commands.clear()
         result = gazed("doctor", *options, f"--set=zmq.control={daemon.address}")
         assert result.returncode == 0 and "is running" in result.stdout and not tracker.commands

@@ -62,9 +62,11 @@ def test_a_camera_may_go_freeze_garble_and_change_size(daemon, camera):
         assert daemon.client.latest("gaze", 0)
         camera.state = "well"
         recovers(daemon)
-    camera.state, frames = "corrupt", count(daemon, "pipeline.frames")
-    wait_until(lambda: count(daemon, "pipeline.frames") > frames + 10, 2)
-    camera.size_px = 640, 360
+    camera.state, camera.size_px, frames = "corrupt", (640, 360), count(daemon, "pipeline.frames")
+    wait_until(lambda: count(daemon, "pipeline.frames") > frames + 10, 2)  # Within a stream, FFmpeg scales them back.
+    camera.state = "unplugged"
+    reports(daemon, "camera")
+    camera.state = "well"
     wait_until(lambda: daemon.client.status()["frame_size_px"] == [640, 360], 2)
     assert "s3cret" not in daemon.log
 
