@@ -1,4 +1,4 @@
-"""`gazed export` and `gazed replay --speed max`, from a minute to ten hours of 50 Hz gaze."""
+"""`gazed export`, `report` and `gazed replay --speed max`, from a minute to ten hours of 50 Hz gaze."""
 
 import subprocess
 import sys
@@ -31,11 +31,11 @@ def write_gaze(path: Path, seconds: int, rate_hz: int = 50) -> Path:
     return path
 
 
-def export(source: Path, *options: object) -> tuple[float, float]:
+def export(source: Path, *options: object, verb: str = "export") -> tuple[float, float]:
     """Return the command's time in seconds and its peak memory in MB."""
     with tempfile.TemporaryDirectory() as folder:
         start_s = time.perf_counter()
-        command = [sys.executable, "-m", "gazed.cli", "export", source, "-o", folder, *options]
+        command = [sys.executable, "-m", "gazed.cli", verb, source, "-o", f"{folder}/out", *options]
         peak_kb = 0
         with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
             while process.poll() is None:
@@ -82,5 +82,11 @@ def run() -> Iterator[Row]:
         yield Row("an hour replayed to a Client at full speed", taken_s, "s", "real time", 3600, times_less=1)
         yield Row("its recording", (folder / "hour.mcap").stat().st_size / 1e6, "MB")
         yield Row("export of that recording", export(folder / "hour.mcap")[0], "s", "real time", 3600, times_less=200)
+        yield Row(
+            "the same as BIDS", export(folder / "hour.mcap", "--format=bids")[0], "s", "real time", 3600, times_less=1
+        )
+        yield Row(
+            "a report of it", export(folder / "hour.mcap", verb="report")[0], "s", "real time", 3600, times_less=1
+        )
         taken_s, _ = export(write_gaze(folder / "fast.csv", 300, 2000), "--stimuli", PICTURES)
         yield Row("export of five minutes at 2000 Hz", taken_s, "s", "real time", 300, times_less=1)

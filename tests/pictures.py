@@ -1,4 +1,4 @@
-"""Pictures and data sets whose right answer is known, for the tests of saliency."""
+"""Pictures and data sets whose right answer is known, for the tests of saliency and registration."""
 
 import csv
 
@@ -21,6 +21,14 @@ def peak(attention):
     """Where a map is highest, as fractions of its width and height."""
     row, column = np.unravel_index(attention.argmax(), attention.shape)
     return (column + 0.5) / attention.shape[1], (row + 0.5) / attention.shape[0]
+
+
+def sift_homography(picture, frame):
+    """Where plain SIFT, which shares no code with gazed, finds the picture."""
+    (points, ours), (seen, theirs) = (cv2.SIFT.create().detectAndCompute(image, None) for image in (picture, frame))
+    good = [a for a, b in cv2.BFMatcher().knnMatch(ours, theirs, k=2) if a.distance < 0.75 * b.distance]
+    pairs = np.float32([(points[match.queryIdx].pt, seen[match.trainIdx].pt) for match in good])
+    return cv2.findHomography(pairs[:, 0], pairs[:, 1], cv2.RANSAC, 2)[0]
 
 
 def write_data_set(folder, scene, images=9, viewers=3, fixations=8):

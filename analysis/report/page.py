@@ -179,5 +179,5 @@ def _depth(tally: DepthTally) -> Context:
             for index, name in enumerate(FEATURES)
         },
         "sides_deg": NEIGHBOURHOODS_DEG,
-        "near": {participant: shares[:, -1].T for participant, shares in near.items()},
+        "near": {participant: shares[:, -1].T.tolist() for participant, shares in near.items()},
     }

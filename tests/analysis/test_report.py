@@ -1,5 +1,4 @@
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,7 +35,7 @@ def test_lunds_trials_make_a_report_that_needs_nothing_else(data, tmp_path, page
     assert (result.returncode, result.stderr) == (0, "")
     page.goto(out.as_uri())
     assert page.locator("article h3").all_inner_texts() == ["Europe", "konijntjes", "Rome", "vy"]
-    assert page.locator("#quality tbody").first.locator("tr").count() == 12
+    assert page.locator("#quality tbody").first.locator("tr").count() == 11  # Two people saw two pictures.
     assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth") and str(data) not in out.read_text()
 
@@ -48,7 +47,7 @@ def test_labels_stay_text_and_simulated_gaze_says_so(tmp_path, page):
         daemon.client.mark(HTML)
         daemon.look_at(HTML, 300)
         daemon.client.record_stop()
-        write_report([Job(Path(path), Config())], tmp_path / "report.html", Options(title=HTML))
+        gazed("report", path, "-o", tmp_path / "report.html", "--title", HTML)
     page.goto((tmp_path / "report.html").as_uri())
     assert page.locator("img[src=x]").count() == 0 and page.locator("body").text_content().count(HTML) > 5
     assert "Simulated data" in page.inner_text("header")

@@ -13,6 +13,7 @@ from gazed.client.testing import Daemon, wait_until
 from gazed.drivers.pupil.frames import decode_frame
 from gazed.drivers.pupil.shapes import Frame, Gaze
 from gazed.drivers.pupil.stream import Merger, PupilClock
+from tests.pictures import sift_homography
 from tests.pupil.capture import Capture
 from tests.support import first, free_port, problems
 
@@ -23,15 +24,8 @@ def test_the_museum_painting_is_registered_live_and_capture_may_restart(data, tm
     video, reference = cv2.VideoCapture(str(folder / "worldCamera.mp4")), cv2.imread(tmp_path / "referenceImage.jpg")
     frames = [cv2.resize(video.read()[1], (1280, 720), interpolation=cv2.INTER_AREA) for _ in range(3)]
     # Where SIFT, independently, finds a target in the painting's upper left.
-    (points, ours), (seen, theirs) = (
-        cv2.SIFT.create().detectAndCompute(image, None) for image in (reference, frames[1])
-    )
-    good = [a for a, b in cv2.BFMatcher().knnMatch(ours, theirs, k=2) if a.distance < 0.7 * b.distance]
-    pairs = np.float32([(points[match.queryIdx].pt, seen[match.trainIdx].pt) for match in good])
     target = reference.shape[1] * 0.3, reference.shape[0] * 0.2
-    x, y = cv2.perspectiveTransform(np.array([[target]]), cv2.findHomography(pairs[:, 0], pairs[:, 1], cv2.RANSAC)[0])[
-        0, 0
-    ]
+    x, y = cv2.perspectiveTransform(np.array([[target]]), sift_homography(reference, frames[1]))[0, 0]
 
     port, jpegs = free_port(), [cv2.imencode(".jpg", frame)[1].tobytes() for frame in frames]
     settings = {"tracker.driver": "pupil", "tracker.address": f"tcp://127.0.0.1:{port}", "stimuli.folder": tmp_path}

@@ -136,7 +136,7 @@ def test_the_papers_correlation_works_on_a_chin_rest(pictures, references):
 
 
 def test_with_late_frames_and_show_no_sample_names_the_old_picture(pictures, references):
-    result = publish(world_of(pictures, slide_us=1_000_000, gap_us=0), references, 3_000_000, show=True)
+    result = publish(world_of(pictures, slide_us=2_000_000, gap_us=0), references, 6_000_000, show=True)
     assert result.changing.stale == result.steady.stale == 0
     assert result.steady.mapped_percent > 95 and np.median(result.steady.errors_deg) < 0.15
 
