@@ -114,11 +114,12 @@ def thousand(photographs: dict, references: dict, sift_ms: float) -> Iterator[Ro
     stored = [reference.to_bytes() for reference in references.values()]
     stored += [Reference.build("", rgb).to_bytes() for rgb in others]
     del others
-    tracemalloc.start()
     ids = [*references, *map(str, range(len(stored) - len(references)))]
     world = World({}, seed=0, scene=SCENES["chin_rest"])
+    empty = world.frame(0)
+    tracemalloc.start()
     registrar = registrar_for(uncalibrated(world.lens), map(Reference.from_bytes, ids, stored))
-    registrar.process(world.frame(0), 0)
+    registrar.process(empty, 0)
     yield Row(f"index of {len(ids):,} pictures", tracemalloc.get_traced_memory()[0] / 1e6, "MB", at_most=100)
     tracemalloc.stop()
     taken_ms, found = [], []

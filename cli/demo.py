@@ -17,7 +17,8 @@ def demo(
 ) -> None:
     """Serve a simulated viewer, with no hardware.
 
-    A simulated iView X tracker and scene camera watch a slide show. A picture that a client shows replaces it.
+    A simulated iView X tracker and scene camera watch a slide show. A picture that a client shows replaces it,
+    until the client forgets that picture.
     """
     import logging
 

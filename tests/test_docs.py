@@ -15,6 +15,7 @@ from gazed.client import TOPICS, Map, Stats
 from gazed.client.commands import COMMANDS
 from gazed.client.testing import Daemon
 from tests.daemon.test_recording import VERSION_1
+from tests.support import gazed, write_gaze
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -71,6 +72,13 @@ def test_the_python_examples_run_against_the_demo(tmp_path):
             with subprocess.Popen([sys.executable, "-uc", code], cwd=tmp_path, stdout=subprocess.PIPE) as example:
                 assert example.stdout.readline(), code
                 example.kill()
+
+
+def test_exported_tables_open_in_pandas_and_pymovements(tmp_path):
+    gazed("export", write_gaze(tmp_path / "in.csv", 100), "-o", tmp_path / "tables")
+    code = "\n".join(blocks((ROOT / "docs/analysis.md").read_text(), "python")) + "print(list(fixations.duration_ms))"
+    result = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout.endswith(f"5 fixations by I-VT\n{[380.0] * 5}\n"), result.stdout + result.stderr
 
 
 def test_the_example_tests_pass(tmp_path):
