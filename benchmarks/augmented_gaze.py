@@ -44,9 +44,10 @@ def _fixation(rng: Generator, longest_ms: int) -> Piece:
 
 
 def _saccade(rng: Generator, slowness: float, wobble: float) -> Piece:
-    amplitude_deg = _log_uniform(rng, 1, 25)
-    path = amplitude_deg * _minimum_jerk(max(1, int(slowness * (21 + 2.2 * amplitude_deg))))
-    after = np.arange(rng.integers(15, 40) if wobble else max(1, 16 - len(path)))
+    amplitude_deg = _log_uniform(rng, 0.8, 25)
+    count = max(1, int(slowness * (21 + 2.2 * amplitude_deg)))
+    path = amplitude_deg * (_minimum_jerk(count) if rng.random() < 0.7 else np.arange(1, count + 1) / count)
+    after = np.arange(rng.integers(15, 40) if wobble else max(1, 26 - len(path)))
     ringing = wobble * np.sin(2 * np.pi * after / len(after)) * np.exp(-after / 15)
     return np.append(path, amplitude_deg + ringing) * _direction(rng), _MOVING
 
@@ -74,7 +75,7 @@ def invented(rng: Generator, *, moving: bool) -> Trial:
 
     For a `moving` head, some fixations outlast a whole turn, and there is no pursuit, which looks like one.
     """
-    slowness = 0.0 if rng.random() < 0.2 else rng.uniform(0.8, 1.3)
+    slowness = rng.choice([0, rng.uniform(0.8, 1.3), rng.uniform(1.3, 2.5)], p=[0.25, 0.6, 0.15])
     wobble = rng.uniform(0.2, 1) if slowness and rng.random() < 0.4 else 0.0
     pieces: list[Piece] = []
     while sum(len(offsets) for offsets, _ in pieces) < 10_000:
@@ -130,8 +131,8 @@ def _head_path(rng: Generator, duration_ms: int) -> NDArray[np.complex128]:
         turn = rng.uniform(3, 35) * _direction(rng)
         turn *= -1 if abs(rest + turn) > abs(rest - turn) else 1
         done = _minimum_jerk(int(_log_uniform(rng, 330, 700)))
-        if rng.random() < 0.2:  # A steady pan that starts and stops at once, as after a knock.
-            done = np.linspace(0, 1, int(1000 * abs(turn) / rng.uniform(10, 60)))
+        if rng.random() < 0.15:  # A steady pan that starts and stops at once, as after a knock.
+            done = np.linspace(0, 1, max(300, int(1000 * abs(turn) / rng.uniform(10, 50))))
         done = np.append(done, np.ones(duration_ms))
         path[at_ms:] += turn * done[: duration_ms - at_ms]
         at_ms, rest = at_ms + int(rng.uniform(700, 2500)), rest + turn

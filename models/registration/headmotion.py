@@ -34,6 +34,8 @@ class HeadMotion:
         self._turned_us = -(2**62)  # When a frame last showed the head turning.
         # The correction to the frames' constant velocity: its time, size and rate, and the doubt in both.
         self._since_us, self._offset, self._rate, self._doubt, self._doubt_rate = 0, 0j, 0j, 0.0, 0.0
+        # A resting head's first turn, as gaze alone tells it: too unsure to move a position, enough to hold a fixation.
+        self._hunch: tuple[complex, float] | None = None
 
     def frame(self, t_us: int, interval_us: int, velocity: complex | None) -> None:
         """Take the scene's mean velocity over the `interval_us` before a frame, or None if it is unknown."""
@@ -72,7 +74,7 @@ class HeadMotion:
 
     def rate(self) -> tuple[complex, float]:
         """Return the same for the present velocity."""
-        return self._rate, self._doubt_rate
+        return self._hunch or (self._rate, self._doubt_rate)
 
     def _gate(self, elapsed_us: int) -> float:
         return 1.5 * self._noise + _MAX_ACCELERATION_DEG * self._px_per_degree * elapsed_us * 1e-6
@@ -83,8 +85,7 @@ class HeadMotion:
         # The frames' velocity is the mean over an interval, so it is half an interval old.
         self._rate = self._acceleration * self._interval_us * 0.5e-6 if push > 20 * self._px_per_degree else 0j
         self._doubt_rate = self._frame_doubt + 0.3 * speed + 0.06 * push
-        if self._frame_us - self._turned_us > _RESTING_US:
-            return
+        self._hunch = None
         steps = self._fixation_steps()
         if not steps or self._pursuing(steps):
             return
@@ -102,11 +103,13 @@ class HeadMotion:
             t_us, velocity = step.end_us, step.velocity
         # A still head is better told by the frames: gaze would add its noise, and hide small saccades.
         if t_us > self._frame_us and (self._turned_us == self._frame_us or self._is_onset(run)):
-            self._since_us, self._offset, self._rate = t_us, offset, velocity - self._frame_velocity
-            self._doubt, self._doubt_rate = (
-                doubt + 0.02 * self._noise,
-                0.3 * abs(velocity) + 0.3 * abs(self._rate) + self._noise / 2,
-            )
+            rate = velocity - self._frame_velocity
+            doubt_rate = 0.3 * abs(velocity) + 0.3 * abs(rate) + self._noise / 2
+            if self._frame_us - self._turned_us > _RESTING_US:
+                self._hunch = rate, doubt_rate
+            else:
+                self._since_us, self._offset, self._rate = t_us, offset, rate
+                self._doubt, self._doubt_rate = doubt + 0.02 * self._noise, doubt_rate
 
     def _is_onset(self, velocities: list[complex]) -> bool:
         """Whether unbroken steps gather speed in one direction, clear of the noise, as a turn begins or ends."""
@@ -117,7 +120,7 @@ class HeadMotion:
         if abs(total) < 2 * self._noise + 15 * self._px_per_degree:
             return False
         first, second, third = (each / total for each in (first, second, third))
-        return 0 < first.real < third.real < 0.7 and max(abs(first.imag), abs(second.imag), abs(third.imag)) < 0.2
+        return 0 < first.real < third.real < 0.75 and max(abs(first.imag), abs(second.imag), abs(third.imag)) < 0.2
 
     def _fixation_steps(self) -> list[_Step]:
         """Return the recent steps that have no saccade on either side."""
