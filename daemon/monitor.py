@@ -53,7 +53,8 @@ class Monitor(Part):
         setup, showing = station.setup, station.pipeline.showing
         since_s, before = self._history[0] if self._history else (0.0, station.counts)
         recent = station.counts - before
-        counts = {f"{part.name}.{what}": count for part in self._parts for what, count in part.counts.items()}
+        # Copied first, since other threads count too.
+        counts = {f"{part.name}.{what}": count for part in self._parts for what, count in dict(part.counts).items()}
         return Status(
             t_us=station.now_us(),
             epoch=station.hub.epoch,

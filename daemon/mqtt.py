@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 import ssl
 import time
 from collections import deque
@@ -97,6 +98,7 @@ class MqttOutput(Output):
             tls_context=self._tls,
             will=aiomqtt.Will(self._prefix + Status.topic, self._offline, qos=1, retain=True),
             keepalive=5,
+            socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
             timeout=_ANSWER_S,
             logger=_quiet,
         )

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, cast
 
@@ -45,17 +46,19 @@ class Vision(Part):
         submit = self._searcher.submit if live else None
         self._registrar = Registrar(self._lens, method=config.registration.method, submit=submit)
         self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
+        self._lock = threading.Lock()
         self._waiting: tuple[Image, int] | None = None
         self._busy_since_us: int | None = None
         self._fault: tuple[int, str] = (-(2**62), "")
 
     async def stop(self) -> None:
-        self._loop = None
+        with self._lock:
+            self._loop = None
         self._worker.abandon()
         self._searcher.abandon()
 
     def problems(self) -> Iterator[Problem]:
-        if self._busy_since_us is not None and now_us() - self._busy_since_us > _SLOW_US:
+        if (since_us := self._busy_since_us) is not None and now_us() - since_us > _SLOW_US:
             self._fault = now_us(), "it is slower than the camera, and skips frames"
         if now_us() - self._fault[0] < _REMEMBER_US:
             yield Problem(self.name, self._fault[1], "If it lasts, free some CPU or use smaller frames.")
@@ -78,34 +81,33 @@ class Vision(Part):
 
     def offer(self, frame: Image, t_us: int) -> None:
         """Take a live frame, from any thread."""
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._take, frame, t_us)
+        with self._lock:
+            if self._waiting:
+                self.counts["skipped"] += 1
+            elif self._loop:
+                self._worker.submit(self._take)
+            self._waiting = frame, t_us
 
-    def _take(self, frame: Image, t_us: int) -> None:
-        if self._loop is None:
-            return
-        if self._busy_since_us is None:
-            self._busy_since_us = now_us()
-            self._worker.call(self._register, frame, t_us).add_done_callback(self._done)
-            return
-        if self._waiting:
-            self.counts["skipped"] += 1
-        self._waiting = frame, t_us
-
-    def _done(self, job: asyncio.Future[Seen]) -> None:
-        self._busy_since_us = None
-        if self._loop is None or job.cancelled():
-            return
-        if waiting := self._waiting:
-            self._waiting = None
-            self._take(*waiting)
-        if error := job.exception():
+    def _take(self) -> None:
+        with self._lock:
+            waiting, self._waiting = self._waiting, None
+        assert waiting
+        self._busy_since_us = now_us()
+        try:
+            seen = self._register(*waiting)
+        except Exception as error:
             if now_us() - self._fault[0] > _REMEMBER_US:
-                log.error("registration failed", exc_info=error)
+                log.exception("registration failed")
             self.counts["failed"] += 1
             self._fault = now_us(), f"it failed on a frame ({type(error).__name__})"
         else:
-            self.on_seen(job.result())
+            if loop := self._loop:
+                loop.call_soon_threadsafe(self._deliver, seen)
+        self._busy_since_us = None
+
+    def _deliver(self, seen: Seen) -> None:
+        if self._loop:
+            self.on_seen(seen)
 
     def _register(self, frame: Image, t_us: int) -> Seen:
         if self._resize_px and self._resize_px != (frame.shape[1], frame.shape[0]):

@@ -1,7 +1,7 @@
 """The scene camera's picture for the operator, while a page subscribes to it."""
 
 import asyncio
-from collections.abc import Callable
+from itertools import count
 from typing import ClassVar
 
 import cv2
@@ -9,7 +9,7 @@ import cv2
 from ...client.envelope import Message, Point
 from ...client.messages import ScenePose
 from ...models.images import fit_within
-from ..hub import Hub
+from ..hub import Hub, Output
 from ..vision import Seen
 from .backlog import SCENE
 
@@ -26,26 +26,27 @@ class Scene(Message, kw_only=True):
 
 
 class Preview:
-    def __init__(self, hub: Hub, send: Callable[[Message], None]) -> None:
+    def __init__(self, hub: Hub, output: Output) -> None:
         self._hub = hub
-        self._send = send
+        self._output = output
         self._seen: Seen | None = None
+        self._offered = asyncio.Event()
 
     def offer(self, seen: Seen) -> None:
-        self._seen = seen
+        if self._output.wants(SCENE):
+            self._seen = seen
+            self._offered.set()
 
-    async def run(self, is_wanted: Callable[[], bool]) -> None:
-        seq = 0
-        while True:
+    async def run(self) -> None:
+        for seq in count(1):
+            await self._offered.wait()
+            self._offered.clear()
+            seen, pose, epoch = self._seen, self._hub.newest.get(ScenePose.topic), self._hub.epoch
+            assert seen
+            corners = pose.corners if isinstance(pose, ScenePose) else None
+            jpeg, t_us, size_px = await asyncio.to_thread(_jpeg, seen), seen.pose.t_us, seen.lens.size_px
+            self._output.send(Scene(t_us=t_us, seq=seq, epoch=epoch, size_px=size_px, corners=corners, jpeg=jpeg))
             await asyncio.sleep(PERIOD_S)
-            seen, self._seen, pose = self._seen, None, self._hub.newest.get(ScenePose.topic)
-            if seen and is_wanted():
-                seq, t_us, epoch = seq + 1, seen.pose.t_us, self._hub.epoch
-                corners = pose.corners if isinstance(pose, ScenePose) else None
-                jpeg = await asyncio.to_thread(_jpeg, seen)
-                self._send(
-                    Scene(t_us=t_us, seq=seq, epoch=epoch, size_px=seen.lens.size_px, corners=corners, jpeg=jpeg)
-                )
 
 
 def _jpeg(seen: Seen) -> bytes:

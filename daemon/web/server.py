@@ -53,7 +53,7 @@ class WebServer(Output):
         self._pages: set[Page] = set()
         self._readers: dict[str, list[Page]] = {}
         self._lossless = False
-        self._preview = Preview(self._hub, self.send)
+        self._preview = Preview(self._hub, self)
         feed.station.on_frame.append(self._preview.offer)
 
     async def start(self) -> None:
@@ -78,7 +78,7 @@ class WebServer(Output):
         self._control.addresses[self.name] = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
 
     async def run(self) -> None:
-        await self._preview.run(lambda: self.wants(SCENE))
+        await self._preview.run()
 
     async def stop(self) -> None:
         self._server.close()
