@@ -125,7 +125,7 @@ class Status(Message, kw_only=True):
     rate_hz: float
     loss: float | None  # The share of samples with no eye.
     lock: float | None  # The share of frames with a verified picture.
-    latency_us: int | None  # The median time from a sample's arrival until it was published.
+    latency_us: int | None  # The median time spent on a sample, which is published in the first part of it.
     correction_px: Point | None
     recording: str | None
     replay: Playback | None

@@ -32,6 +32,7 @@ class HeadMotion:
         self._frame_velocity = self._acceleration = 0j
         self._frame_doubt = 0.0
         self._turned_us = -(2**62)  # When a frame last showed the head turning.
+        self._brisk_us = -(2**62)  # When gaze last moved smoothly, and fast enough to be part of a turn's onset.
         # The correction to the frames' constant velocity: its time, size and rate, and the doubt in both.
         self._since_us, self._offset, self._rate, self._doubt, self._doubt_rate = 0, 0j, 0j, 0.0, 0.0
         # A resting head's first turn, as gaze alone tells it: too unsure to move a position, enough to hold a fixation.
@@ -64,7 +65,10 @@ class HeadMotion:
                 self._noise = min(max(self._noise, 0.5 * self._px_per_degree), 30 * self._px_per_degree)
                 smooth = change < self._gate(elapsed_us)
             self._steps.append(_Step(self._gaze_us, t_us, velocity, smooth))
-            self._revise()
+            if smooth and 3 * abs(velocity - self._frame_velocity) > self._least_onset:
+                self._brisk_us = t_us
+            if self._may_be_turning:  # Mostly not, and this is on the way to the subscriber.
+                self._revise()
         self._gaze_us, self._gaze = t_us, point
 
     def correction(self, t_us: int) -> tuple[complex, float]:
@@ -76,6 +80,15 @@ class HeadMotion:
         """Return the same for the present velocity."""
         return self._hunch or (self._rate, self._doubt_rate)
 
+    @property
+    def _least_onset(self) -> float:
+        """Of the sum of three steps' velocities."""
+        return 2 * self._noise + 15 * self._px_per_degree
+
+    @property
+    def _may_be_turning(self) -> bool:
+        return self._turned_us == self._frame_us or self._brisk_us > self._frame_us
+
     def _gate(self, elapsed_us: int) -> float:
         return 1.5 * self._noise + _MAX_ACCELERATION_DEG * self._px_per_degree * elapsed_us * 1e-6
 
@@ -86,7 +99,7 @@ class HeadMotion:
         self._rate = self._acceleration * self._interval_us * 0.5e-6 if push > 20 * self._px_per_degree else 0j
         self._doubt_rate = self._frame_doubt + 0.3 * speed + 0.06 * push
         self._hunch = None
-        steps = self._fixation_steps()
+        steps = self._fixation_steps() if self._may_be_turning else []
         if not steps or self._pursuing(steps):
             return
         t_us, velocity = self._frame_us, self._frame_velocity + self._rate
@@ -117,7 +130,7 @@ class HeadMotion:
             return False
         *_, first, second, third = velocities
         total = first + second + third
-        if abs(total) < 2 * self._noise + 15 * self._px_per_degree:
+        if abs(total) < self._least_onset:
             return False
         first, second, third = (each / total for each in (first, second, third))
         return 0 < first.real < third.real < 0.75 and max(abs(first.imag), abs(second.imag), abs(third.imag)) < 0.2

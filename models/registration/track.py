@@ -56,7 +56,7 @@ class PoseTrack:
             self._locks.clear()
             return
         self._optics, self._error_px = Optics(self._lens, pose.bend), pose.error_px
-        to_image = np.linalg.inv(np.reshape(pose.homography, (3, 3)))
+        to_image = cv2.invert(np.array(pose.homography, float).reshape(3, 3))[1]
         lock = _Lock(pose.t_us, pose.stimulus, self._optics, pose.homography, tuple(to_image.ravel().tolist()))
         velocity = None
         if self._locks:
@@ -119,9 +119,12 @@ class PoseTrack:
         """Return the picture's pixels to a degree at its centre, or None without a lock."""
         if pose.homography is None or pose.image_size_px is None:
             return None
-        rays = np.linalg.solve(self._lens.matrix, np.reshape(pose.homography, (3, 3)))
-        distance = np.linalg.norm(rays @ (pose.image_size_px[0] / 2, pose.image_size_px[1] / 2, 1))
-        steradians_per_px = abs(np.linalg.det(rays)) / distance**3
+        (a, b, c, d, e, f, g, h, i), (width, height) = pose.homography, pose.image_size_px
+        (fx, fy), (cx, cy) = self._lens.focal_px, self._lens.centre_px
+        x, y = _apply(pose.homography, width / 2, height / 2)
+        distance = abs(g * width / 2 + h * height / 2 + i) * math.hypot((x - cx) / fx, (y - cy) / fy, 1)
+        determinant = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+        steradians_per_px = abs(determinant) / (fx * fy * distance**3)
         return math.radians(1) / math.sqrt(steradians_per_px)
 
     def _compared(self, new: _Lock, old: _Lock, image_size_px: Size) -> tuple[Homography, complex]:
