@@ -109,6 +109,15 @@ def shows() -> Iterator[Row]:
             yield Row(what, ours_ms, "ms", "decoding it", peer_ms, at_most=bound)
 
 
+def decoding_ms(video: str, frames: int = 200) -> float:
+    """The CPU time of a loop that does nothing but read the video at its own pace."""
+    capture, start_s = cv2.VideoCapture(video), time.process_time()
+    for _ in range(frames):
+        capture.read()
+        time.sleep(0.04)
+    return (time.process_time() - start_s) / frames * 1e3
+
+
 def running_cost(seconds: int = 27) -> Iterator[Row]:
     """Five slides, so five recognitions and five grey gaps. Gaze, statistics and maps are all subscribed to."""
     with filmed(seconds + 16, stimuli=100) as settings, fed_daemon(settings) as (daemon, sender):
@@ -123,8 +132,12 @@ def running_cost(seconds: int = 27) -> Iterator[Row]:
         cpu_s, after = sum(process.cpu_times()[:2]) - before_s, daemon.client.status()["counts"]
         frames, locked = (after[name] - before[name] for name in ("pipeline.frames", "pipeline.locked"))
         resident_mb = process.memory_info().rss / 1e6
+        ours_ms, camera_ms = cpu_s / frames * 1e3, decoding_ms(settings["camera.source"])
+    sift_ms = chin_rest_ms()
     what = f"CPU per frame of the whole daemon ({locked / frames:.0%} of frames locked)"
-    yield Row(what, cpu_s / frames * 1e3, "ms", "SIFT alone", chin_rest_ms(), times_less=20)
+    yield Row(what, ours_ms, "ms", "SIFT alone", sift_ms, times_less=20)
+    what = "the same without decoding the camera's MJPEG, which SIFT is spared too"
+    yield Row(what, ours_ms - camera_ms, "ms", "SIFT alone", sift_ms, times_less=20)
     yield Row("resident memory with 100 stimuli", resident_mb, "MB", at_most=250)
 
 

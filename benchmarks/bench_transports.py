@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import paho.mqtt.client as paho
 import zmq
 from playwright.sync_api import sync_playwright
@@ -40,20 +41,15 @@ def websocket(count: int) -> Iterator[Row]:
 
 
 def with_the_page_open() -> Iterator[Row]:
-    with (
-        filmed(SECONDS + 10) as settings,
-        fed_daemon({**settings, "camera.share": True}) as (daemon, sender),
-        bare_relay() as (address, relay),
-        sync_playwright() as playwright,
-    ):
-        paths = (sender, zmq_receiver(daemon.hello["events"])), (relay, zmq_receiver(address))
-        yield from compare("ZeroMQ with frames", *latencies_ms(*paths, seconds=SECONDS / 2), p50=1.3)
+    """Beside a twin whose page is not open, so that both share the machine with the browser."""
+    with filmed(SECONDS + 15) as settings, sync_playwright() as playwright, ExitStack() as stack:
+        twins = [stack.enter_context(fed_daemon({**settings, "camera.share": True})) for _ in range(2)]
+        paths = [(sender, zmq_receiver(daemon.hello["events"])) for daemon, sender in twins]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(daemon.hello["web"])
-        daemon.wait_for_subscribers("map.saliency")
-        yield from compare(
-            "the same with the operator's page open", *latencies_ms(*paths, seconds=SECONDS / 2), p50=1.3
-        )
+        page.goto(twins[0][0].hello["web"])
+        twins[0][0].wait_for_subscribers("map.saliency")
+        watched, twin = map(np.median, latencies_ms(*paths, seconds=SECONDS))
+    yield Row("ZeroMQ with the operator's page open, p50", watched, "ms", "a twin without", twin, at_most=1.1)
 
 
 def mqtt_receiver(port: int, topic: str) -> Callable[[], object]:

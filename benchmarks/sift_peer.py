@@ -3,6 +3,9 @@
 It is given every advantage: it is told which picture is showing, and that picture's descriptors are already indexed.
 """
 
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 
@@ -35,9 +38,20 @@ class SiftPeer:
         return cv2.findHomography(self._points[[match.trainIdx for match in good]], seen, cv2.RANSAC, _RANSAC_PX)[0]
 
 
-def chin_rest_ms(frames: int = 15) -> float:
-    """Return the peer's median CPU time for a frame of the chin-rest scene."""
+def chin_rest_ms() -> float:
+    """Return the peer's median CPU time for a frame of the chin-rest scene.
+
+    It gets a fresh process: in one that has done other work, it can take almost twice as long.
+    """
+    return float(subprocess.check_output([sys.executable, "-m", __spec__.name]))
+
+
+def _measure_ms(frames: int = 25) -> float:
     rgb = decode_image((DATA / "saliency/osie/images/1461.jpg").read_bytes())
     world, peer = World({"photograph": rgb}, seed=0, scene=SCENES["chin_rest"]), SiftPeer(rgb)
     film = iter([world.frame(40_000 * index) for index in range(frames + 1)])
     return cpu_ms(lambda: peer.locate(next(film)), repeats=frames)[0]
+
+
+if __name__ == "__main__":
+    print(_measure_ms())

@@ -1,7 +1,7 @@
 // The operator's page. Labels and names come from users, so they are only ever set as text.
 
 import { $, figure, gazed, UNREACHABLE } from "./common.js";
-import { drawPicture, drawScene, heat, pointedAt } from "./views.js";
+import { drawPicture, drawScanpath, drawScene, heat, pointedAt } from "./views.js";
 
 const SCANPATH_LENGTH = 20;
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 10, "max"];
@@ -12,7 +12,7 @@ const POSES = {
   searching: "searching for a picture",
 };
 
-const view = { showing: null, picture: null, map: null, fixations: new Map(), frame: null };
+const view = { showing: null, picture: null, map: null, fixations: new Map(), frame: null, drawn: [] };
 let refusal = null; // Of the operator's latest command.
 
 const element = (tag, text, className = "") => Object.assign(document.createElement(tag), { textContent: text, className });
@@ -111,9 +111,12 @@ function draw() {
   }
   $("scene-note").textContent = note;
   $("pose").textContent = status?.lock === null ? "" : (POSES[pose?.state] ?? "");
-  drawPicture($("picture"), stimulus, { ...view, fixations: [...view.fixations.values()], gaze });
+  const layers = [stimulus, view.picture, view.map, innerWidth, devicePixelRatio];
+  if (layers.some((layer, index) => layer !== view.drawn[index])) drawPicture($("picture"), stimulus, view);
+  view.drawn = layers;
+  drawScanpath($("scanpath"), stimulus, { fixations: [...view.fixations.values()], gaze });
   $("picture-note").textContent = stimulus?.stimulus ? "" : "No picture is being shown.";
-  setTimeout(() => requestAnimationFrame(draw), 30);
+  setTimeout(() => requestAnimationFrame(draw), 40);
 }
 
 function onSubmit(id, action) {

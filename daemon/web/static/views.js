@@ -11,8 +11,6 @@ function fitted(canvas, [width, height]) {
   const scale = Math.min(canvas.width / width, canvas.height / height);
   const context = canvas.getContext("2d");
   context.setTransform(scale, 0, 0, scale, (canvas.width - width * scale) / 2, (canvas.height - height * scale) / 2);
-  context.fillStyle = "#232933";
-  context.fillRect(0, 0, width, height);
   return [context, devicePixelRatio / scale];
 }
 
@@ -58,13 +56,16 @@ export function heat({ shape: [rows, columns], pixels }) {
 /** The scene frame, or a remote tracker's screen. */
 export function drawScene(canvas, size, { frame, outline, picture, rect, gaze }) {
   const [context, px] = fitted(canvas, size);
+  context.fillStyle = "#232933";
+  context.fillRect(0, 0, ...size);
   if (frame) context.drawImage(frame, 0, 0, ...size);
   if (picture && rect) context.drawImage(picture, ...rect);
   if (outline ?? rect) line(context, outline ?? corners(rect), OUTLINE, 2 * px, true);
   gazePoint(context, px, gaze?.x, gaze?.y);
 }
 
-export function drawPicture(canvas, stimulus, { picture, map, fixations, gaze }) {
+/** The picture with a map and its regions. These change seldom, so they have a canvas of their own. */
+export function drawPicture(canvas, stimulus, { picture, map }) {
   if (!stimulus?.size_px) return void (canvas.width = 0);
   const [context, px] = fitted(canvas, stimulus.size_px);
   context.imageSmoothingQuality = "high";
@@ -79,6 +80,11 @@ export function drawPicture(canvas, stimulus, { picture, map, fixations, gaze })
     context.fillStyle = OUTLINE;
     context.fillText(region.name, x + 4 * px, y + 13 * px);
   }
+}
+
+export function drawScanpath(canvas, stimulus, { fixations, gaze }) {
+  if (!stimulus?.size_px) return void (canvas.width = 0);
+  const [context, px] = fitted(canvas, stimulus.size_px);
   const path = fixations.map((fixation) => [fixation.image_x, fixation.image_y]);
   line(context, path, "#0008", 3.5 * px);
   line(context, path, "#fff", 1.5 * px);
