@@ -24,7 +24,7 @@ bench: .venv-bench/installed
 	$(BENCH_BIN)/python -m benchmarks $(ARGS)
 
 constraints: .venv/installed-dev
-	$(BIN)/pip freeze --exclude-editable > constraints.txt
+	$(BIN)/pip freeze --all --exclude-editable --exclude pip > constraints.txt
 
 clean:
 	rm -rf .venv .venv-bench build dist *.egg-info

@@ -47,7 +47,7 @@ export function heat({ shape: [rows, columns], pixels }) {
     const level = (value / peak) ** 0.8;
     const step = Math.min(Math.floor(level * 3), 2);
     const colour = HEAT[step].map((low, channel) => low + (HEAT[step + 1][channel] - low) * (level * 3 - step));
-    image.data.set([...colour, 175 * Math.min(level * 1.7, 1)], cell * 4);
+    image.data.set([...colour, 200 * Math.min(level * 2, 1)], cell * 4);
   });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
@@ -69,7 +69,10 @@ export function drawPicture(canvas, stimulus, { picture, map }) {
   if (!stimulus?.size_px) return void (canvas.width = 0);
   const [context, px] = fitted(canvas, stimulus.size_px);
   context.imageSmoothingQuality = "high";
-  for (const layer of [picture, map]) if (layer) context.drawImage(layer, 0, 0, ...stimulus.size_px);
+  if (map) context.filter = "saturate(0.25) brightness(0.7)"; // Or the picture's own colours would pass for heat.
+  if (picture) context.drawImage(picture, 0, 0, ...stimulus.size_px);
+  context.filter = "none";
+  if (map) context.drawImage(map, 0, 0, ...stimulus.size_px);
   context.font = `${12 * px}px system-ui`;
   for (const region of stimulus.regions) {
     const points = region.polygon ?? corners(region.rect);
