@@ -1,5 +1,7 @@
 """The manual's examples run, and its reference is complete."""
 
+import doctest
+import importlib
 import json
 import re
 import shutil
@@ -16,6 +18,7 @@ from gazed.client.commands import COMMANDS
 from gazed.client.testing import Daemon
 from tests.daemon.test_recording import VERSION_1
 from tests.support import gazed, write_gaze
+from tests.test_package import LAYERS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -89,3 +92,9 @@ def test_the_example_tests_pass(tmp_path):
         [sys.executable, "-m", "pytest", "test_ui.py"], cwd=tmp_path, capture_output=True, text=True
     )
     assert "2 passed" in result.stdout, result.stdout
+
+
+def test_the_docstring_examples_hold():
+    paths = [path for layer in LAYERS for path in (ROOT / layer).rglob("*.py") if ">>>" in path.read_text()]
+    modules = [".".join(("gazed", *path.relative_to(ROOT).with_suffix("").parts)) for path in paths]
+    assert {doctest.testmod(importlib.import_module(module)).failed for module in modules} == {0}
