@@ -33,6 +33,8 @@ class _Commands(click.Group):
         except Exception as error:
             from ..client.errors import GazedError
 
+            if isinstance(error, OSError) and error.filename:
+                raise click.ClickException(f"{error.filename}: {error.strerror}") from None
             if isinstance(error, GazedError | OSError):
                 raise click.ClickException(str(error)) from None
             raise

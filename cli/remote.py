@@ -10,6 +10,7 @@ import click
 from .options import client_options
 
 _FILES = ("image", "depth")
+_LISTS = ("rect", "offset_px", "at")
 _TEXT = ("id", "label", "participant", "trial", "topic")
 # What bare arguments mean, in order.
 _POSITIONAL = {
@@ -102,6 +103,10 @@ def _value(key: str, text: str) -> object:
         return text
     if key in _FILES:
         return Path(text.removeprefix("@")).read_bytes()
+    if key == "regions" and not text.startswith(("@", "[")):
+        text = f"@{text}"
+    elif key in _LISTS and not text.startswith(("@", "[")) and "," in text:
+        text = f"[{text}]"
     try:
         return json.loads(Path(text[1:]).read_bytes() if text.startswith("@") else text)
     except ValueError as error:

@@ -51,7 +51,7 @@ class Show(Command, frozen=True):
 
 
 class Hide(Command, frozen=True):
-    pass
+    id: Name | None = None  # Only if this is the picture being shown.
 
 
 class Forget(Command, frozen=True):

@@ -162,6 +162,7 @@ export class Gazed {
   #visits = new Map();
   #viewport = new Viewport();
   #shown = null;
+  #turn = 0;
   #silence;
   #closing = new AbortController();
 
@@ -174,6 +175,8 @@ export class Gazed {
     addEventListener("pointermove", (event) => this.#pointerMoved(event, pointer), options);
     addEventListener("pointerout", (event) => event.relatedTarget || this.#point(null, pointer), options);
     addEventListener("scroll", () => this.#follow(), options);
+    addEventListener("visibilitychange", () => this.#follow(), options);
+    addEventListener("pagehide", () => this.#withdraw(), options);
     const following = setInterval(() => this.#follow(), 100); // Nothing announces that a window has moved.
     this.#closing.signal.addEventListener("abort", () => clearInterval(following));
     this.#connect();
@@ -195,6 +198,7 @@ export class Gazed {
   }
 
   latest(topic) {
+    if (!this.#listeners.has(topic) && !ALWAYS.includes(topic)) throw new TypeError(`latest needs a listener: on("${topic}", …)`);
     return this.#newest.get(topic) ?? null;
   }
 
@@ -210,7 +214,10 @@ export class Gazed {
   }
 
   async show(id, element, options = {}) {
-    await element.decode?.();
+    if (!["IMG", "CANVAS"].includes(element?.tagName)) throw new TypeError("show needs an <img> or a <canvas>");
+    const turn = ++this.#turn;
+    if (element.tagName === "IMG" && !(element.complete && element.naturalWidth)) await element.decode();
+    if (turn !== this.#turn) return { applied: false }; // A later show or hide has overtaken it.
     const size = [element.naturalWidth ?? element.width, element.naturalHeight ?? element.height];
     const shown = { id, element, size, request: { ...options, id, image: pngBase64(element) }, busy: true };
     this.#shown = shown;
@@ -223,6 +230,7 @@ export class Gazed {
   }
 
   hide() {
+    this.#turn++;
     this.#shown = null;
     return this.request("hide");
   }
@@ -232,6 +240,7 @@ export class Gazed {
   }
 
   observe(element, { dwellMs = 500 } = {}) {
+    if (!element?.getBoundingClientRect) throw new TypeError(`observe needs an element, not ${element}`);
     this.#visits.get(element)?.stop();
     const visit = new Visit(element, dwellMs);
     const unsubscribe = this.on("gaze", () => {});
@@ -245,6 +254,7 @@ export class Gazed {
   }
 
   close() {
+    this.#withdraw();
     this.#closing.abort();
     this.#socket.close();
   }
@@ -257,8 +267,7 @@ export class Gazed {
       const waiting = [...this.#requests.values()];
       this.connected = true;
       for (const topic of new Set([...ALWAYS, ...this.#listeners.keys()])) this.#subscribe("subscribe", topic);
-      // A daemon that has restarted no longer knows the picture.
-      if (this.#shown && !this.#shown.busy) this.#place(this.#shown, this.#shown.request).catch(() => {});
+      if (this.#shown && !this.#shown.busy) this.#shown.rect = null; // So that it is shown again.
       for (const pending of waiting) {
         pending.sent = true;
         socket.send(pending.text);
@@ -377,8 +386,17 @@ export class Gazed {
     if (!shown || shown.busy || !this.connected) return;
     const rect = document.hidden ? null : this.#rect(shown);
     if (String(rect) === String(shown.rect)) return;
-    shown.rect = rect;
-    (rect ? this.#place(shown, { id: shown.id }) : this.request("hide")).catch(() => {});
+    // After an absence, the daemon may have restarted, or another page may have used this id.
+    if (rect) this.#place(shown, shown.rect ? { id: shown.id } : shown.request).catch(() => {});
+    else this.#withdraw();
+  }
+
+  /** The picture is out of sight. Say so, unless another page has shown its own since. */
+  #withdraw() {
+    const shown = this.#shown;
+    if (!shown?.rect || !this.connected) return;
+    shown.rect = null;
+    this.request("hide", { id: shown.id }).catch(() => {});
   }
 
   #pointerMoved(event, steer) {

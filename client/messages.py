@@ -174,6 +174,6 @@ TOPICS: dict[str, type[Message]] = {**EVENTS, **MAPS}
 
 
 def check_topic(topic: str) -> str:
-    if topic not in TOPICS:
+    if not isinstance(topic, str) or topic not in TOPICS:
         raise GazedError(f"there is no topic {topic!r}; the topics are {', '.join(TOPICS)}")
     return topic

@@ -65,6 +65,8 @@ class Session(ABC, Generic[Result]):
         focal_px: float | None = None,
     ) -> Result:
         """Say what is displayed. `image` and `depth` are the bytes of files, needed once for each id."""
+        if isinstance(image, str | Path) or isinstance(depth, str | Path):
+            raise GazedError("show takes a file's bytes, not its name: use Path(name).read_bytes()")
         listed = None if regions is None else list(regions)
         return self.request(
             "show", id=id, image=image, rect=rect, regions=listed, content=content, depth=depth, focal_px=focal_px
@@ -122,7 +124,8 @@ class Session(ABC, Generic[Result]):
         return max(self.timeout_s, _SLOW_COMMANDS_S.get(cmd, 0.0))
 
     def _no_reply(self) -> TimedOut:
-        return TimedOut(f"no reply from gazed at {self.address}. Is it running, and at that address?")
+        keys = "Are the keys right, and is this one allowed?" if self._curve else "If it uses CURVE, give the keys."
+        return TimedOut(f"no reply from gazed at {self.address}. Is it running, and at that address? {keys}")
 
     def _stream_addresses(self, hello: Reply, topics: Sequence[str]) -> list[str]:
         if hello["protocol"] != PROTOCOL_VERSION:

@@ -115,7 +115,11 @@ class Calibrating(Output):
                 self._end("failed", message=str(error))
             else:
                 t_us = self._station.now_us()
-                self._station.feed(inputs.Mark(t_us, t_us, kind, results))
+                self._station.feed(mark := inputs.Mark(t_us, t_us, kind, results))
+                if kind == "calibration":
+                    self._station.unrecorded.clear()
+                if not self._station.on_input:
+                    self._station.unrecorded[kind] = mark
                 self._end("done", results=results)
 
         if self._task and not self._task.done():

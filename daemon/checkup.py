@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from ..client import Client, Status
 from ..client.errors import GazedError
+from ..drivers.part import Part
 from .config import Config
 from .live import Live
+from .monitor import Monitor
 from .recorder import MIN_FREE_BYTES
 from .service import Service
 
@@ -27,20 +29,25 @@ class Finding(NamedTuple):
 
 
 async def examine(config: Config) -> list[Finding]:
-    if status := await asyncio.to_thread(_running, config):
-        # A second reader would disturb its tracker and camera.
-        ports = Finding("ports", True, f"station {status.station!r} is running on them; what follows is its own report")
-        return [ports, *_devices(status, config), _recording(config)]
+    status = await asyncio.to_thread(_running, config)
+    if status and status.station != config.station:
+        return [Finding("ports", False, f"station {status.station!r} has them. Give this one its own.")]
     quiet = replace(config, recording=replace(config.recording, autostart=False), mqtt=replace(config.mqtt, topics=()))
     try:
         service = Service(Live(quiet))
     except GazedError as error:
         return [Finding("configuration", False, str(error)), _recording(config)]
-    refusals, status = await _try(service)
-    ports_are_free = not any(finding.subject == "ports" for finding in refusals)
+    if status:  # A second reader would disturb its tracker and camera, so only the files are tried.
+        ports = "this station is running on them; the tracker and camera are as it reports them"
+        refusals, _ = await _try(service, service.feed.station.parts, watch=False)
+    else:
+        ports = "free"
+        refusals, status = await _try(service, service.parts, watch=True)
     failed = {finding.subject for finding in refusals}
+    if status is None:
+        return [*refusals, _recording(config)]
     return [
-        *[Finding("ports", True, "free")] * ports_are_free,
+        *[Finding("ports", True, ports)] * ("ports" not in failed),
         *refusals,
         *(finding for finding in _devices(status, config) if finding.subject not in failed),
         _recording(config),
@@ -49,33 +56,41 @@ async def examine(config: Config) -> list[Finding]:
 
 def _running(config: Config) -> Status | None:
     address = config.zmq.control.replace("://*:", "://127.0.0.1:").replace("://0.0.0.0:", "://127.0.0.1:")
-    with suppress(GazedError), Client(address, timeout_s=0.3) as client:
+    key = config.zmq.secret_key
+    with suppress(GazedError), Client(address, timeout_s=0.3, secret_key=key, server_key=key) as client:
         return convert(client.status(), Status)
     return None
 
 
-async def _try(service: Service) -> tuple[list[Finding], Status]:
-    refusals, tasks = [], []
+async def _try(service: Service, parts: list[Part], *, watch: bool) -> tuple[list[Finding], Status | None]:
+    refusals, started = [], []
     async with AsyncExitStack() as stack:
-        for part in (*service.parts, service.monitor):
+        for part in list(parts):
             try:
                 await part.start()
             except GazedError as error:
                 refusals.append(Finding("ports" if part.name in _PORTS else part.name, False, str(error)))
                 service.parts.remove(part)
+                if part.name in ("keys", "control"):  # A daemon that we cannot ask may be using the devices.
+                    return refusals, None
             else:
                 stack.push_async_callback(part.stop)
-                tasks.append(asyncio.create_task(part.run()))
-        await asyncio.sleep(_MIN_WATCH_S)
-        with suppress(TimeoutError):  # A camera may take a while to open.
-            async with asyncio.timeout(_MAX_WATCH_S - _MIN_WATCH_S):
-                while any(problem.part == "camera" for problem in service.monitor.status().problems):
-                    await asyncio.sleep(0.1)
-        status = service.monitor.status()
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-    return refusals, status
+                started.append(part)
+        return refusals, await _watch(service.monitor, started) if watch else None
+
+
+async def _watch(monitor: Monitor, parts: list[Part]) -> Status:
+    tasks = [asyncio.create_task(part.run()) for part in (*parts, monitor)]
+    await asyncio.sleep(_MIN_WATCH_S)
+    with suppress(TimeoutError):  # A camera may take a while to open.
+        async with asyncio.timeout(_MAX_WATCH_S - _MIN_WATCH_S):
+            while any(problem.part == "camera" for problem in monitor.status().problems):
+                await asyncio.sleep(0.1)
+    status = monitor.status()
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+    return status
 
 
 def _devices(status: Status, config: Config) -> list[Finding]:

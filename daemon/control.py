@@ -10,7 +10,7 @@ import msgspec
 from ..client import commands
 from ..client.commands import COMMANDS, MAX_REQUEST_BYTES, Command, Reply
 from ..client.errors import GazedError, RequestError
-from ..client.messages import Gaze, ScenePose, check_topic
+from ..client.messages import Gaze, Marker, ScenePose, check_topic
 from ..client.wire import PROTOCOL_VERSION
 from ..drivers.pointer import Pointer
 from ..drivers.stimuli import StimulusData
@@ -62,6 +62,9 @@ def parse_request(data: bytes, decode: Decode) -> Command:
     except RecursionError:
         raise RequestError("bad_request", "the request is nested too deeply") from None
     except (msgspec.DecodeError, UnicodeError) as error:
+        reason, _, place = str(error).partition(" - at `$.")
+        if place:
+            raise RequestError("bad_request", f"`{place} is wrong. {reason}"[:300]) from None
         raise RequestError("bad_request", f"a request is one map with `cmd` and its arguments: {error}"[:300]) from None
     return command
 
@@ -127,7 +130,9 @@ class Control:
         }
 
     def mark(self, label: str, t_us: int) -> None:
-        self._station.feed(inputs.Mark(t_us, self._station.now_us(), label))
+        previous = self._station.hub.newest.get(Marker.topic)
+        values: dict[str, float | None] | None = {"dated_us": t_us} if previous and t_us < previous.t_us else None
+        self._station.feed(inputs.Mark(t_us, self._station.now_us(), label, values))
         if self._feed.tracker and self._station.config.tracker.forward_markers:
             self._feed.tracker.mark(label)
 
@@ -195,11 +200,12 @@ class Control:
         jpeg = await asyncio.to_thread(lambda: encode_jpeg(fit_within(decode_image(data.image), _PREVIEW_PIXELS)))
         return {"stimulus": id, "digest": digest, "jpeg": jpeg}
 
-    async def _hide(self, _: commands.Hide) -> Reply:
+    async def _hide(self, hide: commands.Hide) -> Reply:
         async with self._display_lock:
-            t_us = self._station.now_us()
-            self._station.hide(t_us)
-        return {"applied": True, "t_us": t_us}
+            t_us, applies = self._station.now_us(), hide.id in (None, self._station.pipeline.display.shown.id)
+            if applies:
+                self._station.hide(t_us)
+        return {"applied": applies, "t_us": t_us}
 
     async def _forget(self, forget: commands.Forget) -> Reply:
         async with self._display_lock:

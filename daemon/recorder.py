@@ -164,6 +164,7 @@ class Recorder(Output):
             except OSError as error:
                 raise RequestError("recording_failed", f"cannot record in {folder}: {error.strerror}") from None
             self._station.restart(lambda: self._attach(take))
+            self._repeat_results()
             return take.path
 
     async def end(self) -> Path:
@@ -178,6 +179,13 @@ class Recorder(Output):
     def send(self, message: Message) -> None:
         if self._take and not isinstance(message, Map):
             self._take.backlog.append(message)
+
+    def _repeat_results(self) -> None:
+        """A participant is validated before their recording starts. No later recording gets those results."""
+        marks, self._station.unrecorded, t_us = self._station.unrecorded, {}, self._station.now_us()
+        for mark in marks.values():
+            values = {**(mark.values or {}), "age_s": (t_us - mark.t_us) / 1e6}
+            self._station.feed(inputs.Mark(t_us, t_us, mark.label, values))
 
     def _attach(self, take: _Take) -> None:
         self._take, self._failure = take, None

@@ -90,6 +90,9 @@ class Saliencies(Part):
 
         self._jobs[entry.digest][0].add_done_callback(finished)
 
+    def drop_retry(self) -> None:
+        self._retry = self._fault = None
+
     def keep_only(self, digests: tuple[str, ...]) -> None:
         """Give up on the pictures that are no longer displayed, so that a slow model never falls behind."""
         for digest in self._jobs.keys() - digests:

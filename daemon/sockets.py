@@ -1,7 +1,10 @@
 """Binds ZeroMQ sockets under the access rules: loopback or ipc, unless CURVE admits only listed keys."""
 
 import fcntl
+import logging
+import math
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,12 +18,25 @@ from .config import Zmq
 if TYPE_CHECKING:
     from zmq.auth.asyncio import AsyncioAuthenticator
 
+log = logging.getLogger(__name__)
 Socket = TypeVar("Socket", bound="zmq.Socket[Any]")
 _DOMAIN = "gazed"
 
 
+class _Doorkeeper:
+    def __init__(self, allowed: set[bytes]) -> None:
+        self._allowed = allowed
+        self._logged_s = -math.inf
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        if key not in self._allowed and time.monotonic() - self._logged_s > 60:
+            self._logged_s = time.monotonic()
+            log.warning("refused a client whose public key is not in zmq.allowed_keys")
+        return key in self._allowed
+
+
 class Sockets(Part):
-    """Owns the context. Whoever makes a socket from it closes that socket."""
+    """Owns the context. Pass each socket to `bind` as soon as it is made."""
 
     name = "keys"
 
@@ -31,6 +47,7 @@ class Sockets(Part):
         self._keys: tuple[bytes, bytes] | None = None
         self._authenticator: AsyncioAuthenticator | None = None
         self._locks: list[int] = []
+        self._bound: list[zmq.Socket[Any]] = []
 
     async def start(self) -> None:
         secret_key, allowed_keys = self._config.secret_key, self._config.allowed_keys
@@ -47,25 +64,29 @@ class Sockets(Part):
         if secret is None:
             raise GazedError(f"zmq.secret_key: {secret_key} is a public key; give the .key_secret file")
         try:
-            if not load_certificates(allowed_keys):
+            if not (allowed := load_certificates(allowed_keys)):
                 raise GazedError(f"zmq.allowed_keys: {allowed_keys} has no .key file, so no client could connect")
         except (OSError, ValueError) as error:
             raise GazedError(f"zmq.allowed_keys: {error}") from None
         self._keys = public, secret
         # Without an authenticator, CURVE encrypts but admits any key.
         self._authenticator = AsyncioAuthenticator(zmq.asyncio.Context(self.context))
-        self._authenticator.configure_curve(_DOMAIN, allowed_keys)
+        # The daemon's own key lets `gazed doctor` in.
+        self._authenticator.configure_curve_callback(_DOMAIN, _Doorkeeper({*allowed, public}))
         self._authenticator.start()
 
     async def stop(self) -> None:
         if self._authenticator:
             self._authenticator.stop()
+        for socket in self._bound:  # A part whose start failed has left its own open.
+            socket.close()
         self.context.destroy()  # Waits for each socket's linger, which delivers the last messages.
         for lock in self._locks:
             os.close(lock)
 
     def bind(self, socket: Socket, address: str, setting: str, *, max_frame_bytes: int) -> str:
         """Return the address as bound, with its port if that was left to chance."""
+        self._bound.append(socket)
         socket.linger = 0
         socket.maxmsgsize = max_frame_bytes
         # This also turns off the old framing, in which a web page's POST would read as a message.

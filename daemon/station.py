@@ -43,6 +43,7 @@ class Station:
         self.on_input: Callable[[inputs.Input], None] | None = None
         self.on_frame: list[Callable[[Seen], None]] = []  # Only where the configuration shares frames.
         self.on_show: list[Callable[[Entry | None, Rect | None], None]] = []
+        self.unrecorded: dict[str, inputs.Mark] = {}  # By label: results that wait for the next recording.
         self._poses: deque[inputs.Registered] = deque(maxlen=4)
 
     @property
@@ -129,6 +130,7 @@ class Station:
         for watcher in self.on_show:
             watcher(None, None)
         self.feed(inputs.Hide(t_us, self.now_us()))
+        self.saliencies.drop_retry()
 
     def set_regions(self, entry: Entry, regions: tuple[Region, ...]) -> None:
         entry.regions = regions
@@ -157,6 +159,8 @@ class Station:
         elif display.is_displayed(known):
             return
         if known.saliency is None:
+            displayed = display.shown.known or known
+            self.saliencies.keep_only((entry.digest, displayed.picture.digest))
             self.saliencies.request(entry, rgb, self._deliver)
 
     def _deliver(self, saliency: inputs.Saliency) -> None:

@@ -61,7 +61,7 @@ def backdrop(rgb: Image | None, size: Size) -> Image:
 
 
 def depth_panel(depth: Depth, under: Image) -> Image:
-    """Near is light, far is dark, unknown is grey, and discontinuities are red."""
+    """Near is light, far is dark, unknown is grey, and discontinuities are tinted red."""
     metres, edges = depth_grids(depth)
     known = np.isfinite(metres)
     levels = np.zeros(metres.shape, np.uint8)
@@ -69,7 +69,7 @@ def depth_panel(depth: Depth, under: Image) -> Image:
         logs = np.log(metres[known])
         levels[known] = 255 - 255 * (logs - logs.min()) / (np.ptp(logs) or 1)
     rgb = cv2.applyColorMap(levels, cv2.COLORMAP_CIVIDIS)[..., ::-1].copy()
-    rgb[~known], rgb[edges > 0] = 225, (226, 60, 60)
+    rgb[~known], rgb[edges > 0] = 225, rgb[edges > 0] * 0.6 + (102, 16, 16)  # A rough surface is all edges.
     return np.asarray(cv2.resize(rgb, size_of(under), interpolation=cv2.INTER_NEAREST), np.uint8)
 
 

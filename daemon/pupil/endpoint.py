@@ -38,14 +38,16 @@ class PupilEndpoint(Output):
         self._prefixes: set[bytes] = set()
 
     async def start(self) -> None:
-        context, host = zmq.asyncio.Context(self._sockets.context), self._listen.rpartition(":")[0]
-        self._remote, self._out, self._in = map(context.socket, (zmq.REP, zmq.XPUB, zmq.SUB))
+        def bound(kind: int, address: str) -> tuple[zmq.asyncio.Socket, str]:
+            socket = zmq.asyncio.Context(self._sockets.context).socket(kind)
+            return socket, self._sockets.bind(
+                socket, f"tcp://{address}", "pupil.listen", max_frame_bytes=MAX_FRAME_BYTES
+            )
+
+        any_port = f"{self._listen.rpartition(':')[0]}:0"
+        self._remote, self._control.addresses[self.name] = bound(zmq.REP, self._listen)
+        (self._out, out), (self._in, in_) = bound(zmq.XPUB, any_port), bound(zmq.SUB, any_port)
         self._in.subscribe(b"")
-        remote, out, in_ = (
-            self._sockets.bind(socket, f"tcp://{address}", "pupil.listen", max_frame_bytes=MAX_FRAME_BYTES)
-            for socket, address in ((self._remote, self._listen), (self._out, f"{host}:0"), (self._in, f"{host}:0"))
-        )
-        self._control.addresses[self.name] = remote
         self._ports = {"SUB_PORT": out.rpartition(":")[2], "PUB_PORT": in_.rpartition(":")[2]}
 
     async def run(self) -> None:
@@ -112,7 +114,10 @@ class PupilEndpoint(Output):
             return "Timesync successful."
         subjects = {"R": "recording.should_start", "r": "recording.should_stop", "C": "calibration.should_start"}
         if verb in subjects or request == "c":
-            await self._notified(Notification(subjects.get(verb, ""), argument or None))
+            try:
+                await self._notified(Notification(subjects.get(verb, ""), argument or None))
+            except GazedError as error:
+                return f"Refused: {error}"
             return "OK"
         return "Unknown command."
 
@@ -125,6 +130,8 @@ class PupilEndpoint(Output):
                 await self._notified(msgspec.msgpack.decode(frames[1], type=Notification))
         except (ValueError, IndexError, RecursionError):
             self.counts["garbled"] += 1
+        except GazedError as error:
+            log.warning("a Pupil script's notification was refused: %s", error)
 
     def _annotate(self, annotation: Annotation) -> None:
         now_us, stamp_s = self._station.now_us(), annotation.timestamp
@@ -142,13 +149,9 @@ class PupilEndpoint(Output):
             await self._record(commands.RecordStop(), "stopped")
 
     async def _record(self, command: commands.Command, outcome: str, **fields: object) -> None:
-        try:
-            reply = await self._control.execute(command)
-        except GazedError as error:
-            log.warning("a Pupil script's recording was not %s: %s", outcome, error)
-        else:
-            if reply["applied"]:
-                self._notify(f"recording.{outcome}", rec_path=reply["path"], **fields)
+        reply = await self._control.execute(command)
+        if reply["applied"]:
+            self._notify(f"recording.{outcome}", rec_path=reply["path"], **fields)
 
     def _notify(self, subject: str, **fields: object) -> None:
         topic = f"notify.{subject}"

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Annotated
 
 import msgspec
@@ -69,15 +70,17 @@ class Page:
             self._backlog.add(topic, text)
 
     async def serve(self) -> None:
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._probe())
-                tasks.create_task(self._reply_in_order())
+        """Whatever a page has sent is carried out, even if it closes at once, as one does after its last marker."""
+        async with asyncio.TaskGroup() as tasks:
+            helpers = tasks.create_task(self._probe()), tasks.create_task(self._reply_in_order())
+            with suppress(ConnectionClosed):
                 while True:
                     await self._take(await self._connection.recv(decode=False))
                     await asyncio.sleep(0)  # A receive that is ready does not yield, so a flood would starve gaze.
-        except* ConnectionClosed:
-            pass
+            helpers[0].cancel()
+            self._behind_since_s = None
+            await self._requests.join()
+            helpers[1].cancel()
 
     async def _take(self, data: bytes) -> None:
         try:
@@ -97,14 +100,15 @@ class Page:
     async def _reply_in_order(self) -> None:
         while True:
             request, data = await self._requests.get()
-            # A page that leaves in mid-request must not leave a `show` or a recording half done.
-            reply = await asyncio.shield(self._answer(self, request, data))
+            reply = await self._answer(self, request, data)
             self._pending_bytes -= len(data)
             del data
             await self._reply(request, reply)
+            self._requests.task_done()
 
     async def _reply(self, request: Request, reply: Reply) -> None:
-        await self._connection.send(msgspec.json.encode({"request": request.request, **reply}), text=True)
+        with suppress(ConnectionClosed):
+            await self._connection.send(msgspec.json.encode({"request": request.request, **reply}), text=True)
 
     async def _probe(self) -> None:
         while True:
@@ -112,8 +116,12 @@ class Page:
             if not self.topics:
                 continue
             overdue = asyncio.get_running_loop().call_later(BEHIND_S, self._fall_behind)
-            await self._round_trip()
-            overdue.cancel()
+            try:
+                await self._round_trip()
+            except ConnectionClosed:
+                return
+            finally:
+                overdue.cancel()
             backlog, self._backlog, self._behind_since_s = self._backlog, None, None
             for text in backlog or ():
                 broadcast((self._connection,), text)

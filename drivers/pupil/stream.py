@@ -10,6 +10,7 @@ from .shapes import MIN_CONFIDENCE, Gaze
 MAX_HOLD_US = 50_000
 _PAIR_US = 30_000  # Two eyes' samples this close describe one look.
 _PLAUSIBLE_LAG_US = range(-20_000, 2_000_000)
+_SILENCE_US = 500_000
 _FORGETTING = 0.999  # With each sample, of the disorder that was seen.
 
 
@@ -19,12 +20,13 @@ class PupilClock:
     def __init__(self, counts: Counter[str]) -> None:
         self.offset_us: int | None = None
         self._counts = counts
-        self._sample: tuple[int, int] | None = None  # The latest one's device and arrival times.
+        self._sample = 0, -(2**62)  # The latest one's device and arrival times.
 
     def synchronise(self, device_us: int, asked_us: int, answered_us: int) -> None:
         offset_us = (asked_us + answered_us) // 2 - device_us if self.offset_us is None else self.offset_us
         offset_us = min(max(offset_us, asked_us - device_us), answered_us - device_us)
-        if self._sample is None or self._sample[1] - self._sample[0] - offset_us in _PLAUSIBLE_LAG_US:
+        sampled_us, arrival_us = self._sample
+        if asked_us - arrival_us > _SILENCE_US or arrival_us - sampled_us - offset_us in _PLAUSIBLE_LAG_US:
             self.offset_us = offset_us
 
     def map(self, device_us: int, arrival_us: int) -> int:

@@ -33,7 +33,9 @@ def backbone_path() -> Path:
 
 def require_extra(*modules: str) -> None:
     if missing := [module for module in modules if find_spec(module) is None]:
-        raise GazedError(f"the model 'deep' needs {', '.join(missing)}: run `pip install 'gazed[deep]'`")
+        raise GazedError(
+            f"the model 'deep' needs {', '.join(missing)}: run `pip install '.[deep]'` in gazed's checkout"
+        )
 
 
 def open_dino() -> Bank:

@@ -81,6 +81,8 @@ def test_the_clock_keeps_captures_own_times_and_follows_when_it_is_set():
     assert clock.map(0, arrival_us=50_000) == 50_000
     clock.synchronise(70_000, asked_us=100_000, answered_us=100_100)
     assert clock.map(80_000, arrival_us=130_000) == 110_100
+    clock.synchronise(0, asked_us=9_000_000, answered_us=9_000_000)  # Restarted, and no gaze yet.
+    assert clock.offset_us == 9_000_000
 
 
 @pytest.mark.parametrize(("format", "planes"), [("gray", 1), ("yuv", 2), ("bgr", 3)])

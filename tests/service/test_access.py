@@ -39,6 +39,8 @@ def test_curve_admits_only_the_listed_keys(tmp_path):
             assert client.subscribe("gaze").receive().seq
         options = [f"--{name.replace('_', '-')}={path}" for name, path in keys("ui").items()]
         assert gazed("status", "--address", daemon.address, *options).returncode == 0
+        options = [f"--set={key}={value}" for key, value in {**settings, "zmq.control": daemon.address}.items()]
+        assert "is running" in gazed("doctor", *FREE_PORTS, *options).stdout
         for others in ({}, keys("revoked")):
             with Client(daemon.address, timeout_s=0.3, **others) as client, pytest.raises(TimedOut):
                 client.hello()
@@ -47,6 +49,7 @@ def test_curve_admits_only_the_listed_keys(tmp_path):
             plain.subscribe("")
             plain.connect(daemon.hello["events"])
             assert not plain.poll(300)
+        assert daemon.log.count("refused a client") == 1
 
 
 def post(address, *frames):
@@ -106,6 +109,9 @@ def test_doctor_passes_a_sound_set_up_and_asks_a_running_daemon(tracker, tmp_pat
         tracker.commands.clear()
         result = gazed("doctor", *options, f"--set=zmq.control={daemon.address}")
         assert result.returncode == 0 and "is running" in result.stdout and not tracker.commands
+        for wrong, words in (("station=second", "its own"), ("saliency.model=none", "unknown model")):
+            result = gazed("doctor", *options, f"--set=zmq.control={daemon.address}", f"--set={wrong}")
+            assert result.returncode == 1 and words in result.stdout
 
 
 def test_doctor_names_every_fault_at_once(tracker, tmp_path):

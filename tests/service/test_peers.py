@@ -1,5 +1,6 @@
 """Clients that misbehave, requests past the limits, and ports that are taken."""
 
+import re
 import resource
 import socket
 import struct
@@ -16,7 +17,7 @@ from gazed.client import GazedError, RequestError
 from gazed.client.commands import MAX_REQUEST_BYTES
 from gazed.client.testing import private_daemon, wait_until
 from gazed.daemon.library import MAX_SENT_STIMULI
-from tests.support import first, png
+from tests.support import FREE_PORTS, first, gazed, png
 
 
 @pytest.fixture(scope="module")
@@ -111,9 +112,8 @@ def test_a_taken_port_is_refused_by_name(key):
     with socket.socket(type=socket.SOCK_DGRAM if key == "tracker.listen" else socket.SOCK_STREAM) as holder:
         holder.bind(("127.0.0.1", 0))
         address = "tcp://" * key.startswith("zmq") + "{}:{}".format(*holder.getsockname())
-        with pytest.raises(GazedError, match=f"{key}: cannot listen.*in use") as refusal:
-            private_daemon(settings={"tracker.driver": "smi", key: address})
-    assert "Traceback" not in str(refusal.value)
+        result = gazed("run", *FREE_PORTS, f"--set={key}={address}")
+    assert result.returncode == 1 and re.fullmatch(f"Error: {key}: cannot listen.*in use.*\n", result.stderr)
 
 
 def test_a_second_daemon_cannot_take_over_an_ipc_path_which_is_for_the_group(tmp_path_factory):

@@ -68,6 +68,13 @@ def test_a_correction_keeps_the_raw_gaze():
         daemon.client.correct((results["offset_x"], results["offset_y"]))
         gaze = first(daemon.client.subscribe("gaze"))
         assert (gaze.x, gaze.y, gaze.raw_x) == (target.screen_x, target.screen_y, target.screen_x - 30)
+        markers = daemon.client.subscribe("marker")
+        for _ in range(2):
+            daemon.client.record_start()
+            daemon.client.record_stop()
+        daemon.client.mark("end")
+        repeated, end = markers.receive(), markers.receive()
+        assert repeated.values.items() > results.items() and end.label == "end"
         with pytest.raises(RequestError, match="only a remote SMI tracker"):
             daemon.client.request("calibrate")
 

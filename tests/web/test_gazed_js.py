@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from gazed.client.testing import Daemon, private_daemon, wait_until
-from tests.support import free_port
+from tests.support import free_port, png
 
 PAGE = """<!doctype html><body style="margin: 0; width: 3000px; height: 3000px">
 <div id="box" style="position: absolute; left: 300px; top: 900px; width: 40px; height: 30px"></div>
@@ -84,6 +84,20 @@ def test_the_mouse_steers_gaze_and_a_shown_canvas_is_followed(page, daemon, visi
 
         page.wait_for_timeout(100)
         wait_until(lands_on_its_pixel)
+
+
+def test_calls_keep_their_order_and_a_page_withdraws_only_its_own_picture(page, daemon, visit):
+    visit(page, daemon)
+    page.evaluate("""() => {
+      const canvas = document.querySelector("canvas");
+      const image = Object.assign(document.body.appendChild(new Image()), { src: canvas.toDataURL() + "#new" });
+      return Promise.all([gazed.show("first", image), gazed.show("second", canvas)]);
+    }""")
+    assert daemon.client.status()["stimulus"] == "second"
+    page.goto("about:blank")
+    wait_until(lambda: daemon.client.status()["stimulus"] is None)
+    daemon.client.show("theirs", png())
+    assert not daemon.client.request("hide", id="second")["applied"] and daemon.client.status()["stimulus"] == "theirs"
 
 
 def test_a_busy_page_gets_no_backlog(page, daemon, visit):

@@ -121,6 +121,15 @@ def test_a_slow_reader_gets_the_newest_gaze_and_is_told_what_it_lost(daemon):
     assert [int(message["label"]) for message in messages if "label" in message] == list(range(50, MAX_EVENTS + 50))
 
 
+def test_what_a_page_sends_just_before_it_closes_is_carried_out(daemon):
+    markers = daemon.client.subscribe("marker")
+    with open_socket(daemon) as socket:
+        socket.send(json.dumps({"cmd": "show", "id": "last", "image": base64.b64encode(png(7)).decode()}))
+        for label in "abcde":
+            socket.send(json.dumps({"cmd": "mark", "label": label}))
+    assert [markers.receive().label for _ in range(5)] == list("abcde")
+
+
 def test_a_backlog_keeps_the_stimulus_that_its_events_refer_to():
     backlog = Backlog()
     for topic, text in [("stimulus", "old"), ("stimulus", "new"), *[("fixation", "f")] * (MAX_EVENTS + 1)]:

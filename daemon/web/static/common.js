@@ -3,7 +3,7 @@
 import { Gazed } from "./gazed.js";
 
 // The token follows a # in the address, so that it reaches no log.
-export const gazed = new Gazed({ token: new URLSearchParams(location.hash.slice(1)).get("token"), pointer: false });
+export const gazed = new Gazed({ token: decodeURIComponent(location.hash.split("token=")[1] ?? ""), pointer: false });
 export const $ = (id) => document.getElementById(id);
 export const UNREACHABLE = "Check that it is running. If it asks for a token, add #token=… to this page's address.";
 
