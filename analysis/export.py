@@ -21,11 +21,14 @@ def export_tables(job: Job, folder: Path, *, overwrite: bool = False, progress: 
         outcome = write_tables(job, Path(staging), progress)
         for path in old:
             _remove(path)
-        for path in sorted(Path(staging).rglob("*.*")):
-            target = folder / path.relative_to(staging)
-            target.parent.mkdir(exist_ok=True)
-            shutil.move(path, target)
+        _move(Path(staging), folder)
     return outcome
+
+
+def _move(source: Path, target: Path) -> None:
+    """Merge one folder into another, without listing a folder that can be moved whole."""
+    for path in source.iterdir():
+        (_move if path.is_dir() and (target / path.name).is_dir() else shutil.move)(path, target / path.name)
 
 
 def _remove(path: Path) -> None:

@@ -48,7 +48,7 @@ class _Tap(Output):
 
 
 def play(job: Job, listen: Callable[[Deck], Listener], progress: Progress = lambda _: None) -> Outcome:
-    """Give every event, in order, to the listener that `listen` makes.
+    """Give every event but predictions and interim statistics, in order, to the listener that `listen` makes.
 
     When it gets a showing's final Stats, `deck.station.pipeline.showing` is still that showing, with its maps.
     """
@@ -56,6 +56,7 @@ def play(job: Job, listen: Callable[[Deck], Listener], progress: Progress = lamb
     async def main() -> Outcome:
         tape, error = job.open(), None
         deck = Deck(tape, job.config, named=job.named)
+        deck.station.pipeline.interim = False
         async with running([*deck.station.parts, deck], main=deck):
             deck.station.hub.outputs.append(_Tap(listen(deck), lambda: progress(tape.progress())))
             try:

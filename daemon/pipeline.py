@@ -19,7 +19,8 @@ _SILENCE_US = 200_000  # Without a sample for this long, the open fixation is ov
 class Pipeline:
     """The Start input numbers what follows. It is not fed: whoever receives one makes a new Pipeline."""
 
-    def __init__(self, start: inputs.Start, setup: inputs.Setup) -> None:
+    def __init__(self, start: inputs.Start, setup: inputs.Setup, *, interim: bool = True) -> None:
+        self.interim = interim  # As for Showing.
         self.display = Display(setup, start.t_us)
         self.showing: Showing | None = None
         self.offset_px: Point | None = None
@@ -143,7 +144,9 @@ class Pipeline:
 
     def _begin(self, t_us: int) -> None:
         if known := self.display.shown.known:
-            self.showing = Showing(self._next_showing, known.picture, t_us, dwell_us=self.display.setup.dwell_us)
+            self.showing = Showing(
+                self._next_showing, known.picture, t_us, dwell_us=self.display.setup.dwell_us, interim=self.interim
+            )
             self._next_showing += 1
             if known.saliency:
                 self.showing.set_saliency(known.saliency)

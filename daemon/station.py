@@ -62,7 +62,7 @@ class Station:
             if input.x is None:
                 self.counts["eye_lost"] += 1
         elif isinstance(input, inputs.Start):
-            self.pipeline = Pipeline(input, self.setup)
+            self.pipeline = Pipeline(input, self.setup, interim=self.pipeline.interim)
             return
         elif isinstance(input, inputs.Registered):
             self._poses.append(input)

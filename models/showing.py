@@ -30,7 +30,11 @@ class Showing:
     time, which the returned messages carry.
     """
 
-    def __init__(self, number: int, picture: Picture, start_us: int, *, dwell_us: int = 500_000) -> None:
+    def __init__(
+        self, number: int, picture: Picture, start_us: int, *, dwell_us: int = 500_000, interim: bool = True
+    ) -> None:
+        """Without `interim` it gives no predictions and only the final statistics, at a third less cost."""
+        self._interim = interim
         self.number = number
         self.picture = picture
         self.start_us = start_us
@@ -90,7 +94,7 @@ class Showing:
         self._open = id, self._ledger.at(start_us)
         self._history.append((x, y))
         self._maps.pop("map.prediction", None)
-        if (density := self.map("map.prediction")) is None:
+        if not self._interim or (density := self.map("map.prediction")) is None:
             return []
         names = (region.name for region in self._regions.regions)
         prediction = Prediction(
@@ -113,7 +117,7 @@ class Showing:
         self._open = None
         steps, squares = last.steps - first.steps, last.squared_steps_deg2 - first.squared_steps_deg2
         self._push(Fixation(start_us, end_us, x, y, self._px_per_degree, steps, squares))
-        return [self._stats(t_us, t_us, final=False)]
+        return [self._stats(t_us, t_us, final=False)] if self._interim else []
 
     def finish(self, t_us: int, end_us: int) -> list[Message]:
         """Return a `leave` for each open visit, and the final statistics, which leave out all after `end_us`."""
