@@ -130,6 +130,6 @@ def run() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         day = asyncio.run(simulated_day(folder))
     yield Row(f"24 hours: samples lost of {day.sent:,}", day.sent - day.received, at_most=0)
-    # By the ninth participant the stores of pictures and maps are full.
+    # By then the store of pictures is full. The cache of maps takes another 16 MB before it is.
     yield from flatness("24 hours", day.readings[9:12], day.readings[-3:], "time per sample")
     yield from real_minutes()

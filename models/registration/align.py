@@ -7,6 +7,7 @@ exposure, glare and a hand in the way, and the same sums say whether the picture
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,7 +66,7 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     window = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     around = np.s_[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3]
     nodes, nodes_px, visible = template.nodes[around], nodes_px[around], visible[window]
-    jacobian, corners = _jacobians(template, window, start, nodes[1:-1, 1:-1])
+    jacobian, corners = _jacobians(template, window, start, nodes[1:-1, 1:-1], nodes_px[1:-1, 1:-1])
 
     for remaining in reversed(range(rounds)):
         seen = centred(raw := blocks(smooth(frame.rectify(nodes_px, step_px)[_CROP:-_CROP, _CROP:-_CROP])))
@@ -74,7 +75,7 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
         energy, match = np.vecdot(seen, seen), np.maximum(parts[..., 0], 0)
         trust = np.sqrt(_FREEDOM / (energy * (1 + _MISFIT) - match * match + _NOISE))
         design = (jacobian * (match * trust)[..., None, None]).reshape(-1, 9).astype(np.float64)
-        covariance = np.linalg.inv(design.T @ design + np.diag(precision))
+        covariance = np.asarray(cv2.invert(design.T @ design + np.diag(precision))[1], np.float64)
         step = -covariance @ (design.T @ (parts[..., 1:] * trust[..., None]).ravel() + precision * moved)
         moved += step
         placement = _stepped(placement, step)
@@ -97,7 +98,9 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     return Fit(template, placement, score, support, error_px, settled, window, visible, seen, raw, correlations, detail)
 
 
-def _jacobians(template: Template, window: Window, placement: Placement, centres: Floats) -> tuple[Floats, Floats]:
+def _jacobians(
+    template: Template, window: Window, placement: Placement, centres: Floats, centres_px: Floats
+) -> tuple[Floats, Floats]:
     """Return how the nine parameters change each block, and how they move the four outermost ones.
 
     The ninth is the bend. A calibrated lens is taken at its word.
@@ -105,8 +108,8 @@ def _jacobians(template: Template, window: Window, placement: Placement, centres
     moves = np.zeros((*centres.shape, 9), np.float32)
     moves[..., :8] = template.moves[window]
     if not placement.optics.lens.distortion:
-        bent = Placement(placement.matrix, Optics(placement.optics.lens, placement.optics.bend - 0.01))
-        moves[..., 8] = (centres - placement.unproject(bent.project(centres))) * 100
+        bent = Placement(placement.matrix, Optics(placement.optics.lens, placement.optics.bend + 0.01))
+        moves[..., 8] = (centres - bent.unproject(centres_px)) * 100
     return template.response[window] @ moves, moves[[0, 0, -1, -1], [0, -1, 0, -1]].reshape(8, 9)
 
 

@@ -25,6 +25,7 @@ from .search import Method, search
 from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
 
 Submit = Callable[..., Future[Any]]
+_SURE_TURN_DEG = 2.0  # Between two frames. Up to this, a blank where the screen should be is believed to be the screen.
 
 
 @dataclass
@@ -157,7 +158,7 @@ class Registrar:
         )
 
     def _carry_screen(self, frame: Frame) -> tuple[bool, complex]:
-        """Move the screen as the room moved. Return whether the head is still, and the screen's velocity."""
+        """Move the screen as the room moved. Return whether the turn was small, and the screen's velocity."""
         if not self._previous:
             return True, 0j
         motion, velocity = egomotion(self._previous, frame, self._optics), 0j
@@ -167,7 +168,7 @@ class Registrar:
         if before := self._visible_screen:
             velocity = (before.carried(motion.matrix).centre - before.centre) / self._elapsed_s(frame)
         self._screen = self._screen and self._screen.carried(motion.matrix)
-        return motion.angle_deg < 0.5, velocity
+        return motion.angle_deg < _SURE_TURN_DEG, velocity
 
     def _fits_at(
         self, frame: Frame, screen: Placement, aspect: float, resembling: list[Reference], velocity: complex

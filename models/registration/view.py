@@ -60,14 +60,16 @@ class Placement:
         flat = np.asarray(cv2.perspectiveTransform(points, self.matrix), np.float32)
         if self.optics.bend or self.optics.lens.distortion:
             # Far outside the frame, a polynomial lens model folds back into it.
-            reach = self.optics.lens.size_px[0] * (8 if self.optics.bend else 0.25)
-            x, y = (flat[..., axis].clip(-reach, side + reach) for axis, side in enumerate(self.optics.lens.size_px))
+            (width, height), bend = self.optics.lens.size_px, self.optics.bend
+            reach = width * (8 if bend else 0.25)
+            np.maximum(flat, -reach, out=flat)
+            x, y = np.minimum(flat[..., 0], width + reach), np.minimum(flat[..., 1], height + reach)
             flat[..., 0], flat[..., 1] = self.optics.distort(x, y)
         return flat
 
     def unproject(self, points_px: Floats) -> Floats:
-        flat = np.dstack(self.optics.undistort(points_px[..., 0], points_px[..., 1]))
-        return np.asarray(cv2.perspectiveTransform(flat, np.linalg.inv(self.matrix)), np.float32)
+        flat = cv2.merge(self.optics.undistort(points_px[..., 0], points_px[..., 1]))
+        return np.asarray(cv2.perspectiveTransform(flat, cv2.invert(self.matrix)[1]), np.float32)
 
     def adjusted(self, within_picture: Matrix) -> "Placement":
         return Placement(self.matrix @ within_picture, self.optics)
@@ -93,7 +95,7 @@ class Placement:
     @functools.cached_property
     def area_px(self) -> float:
         """The picture's area, if all of it had the scale of its centre."""
-        return float(4 * np.linalg.det(self.matrix) / self.matrix[2, 2] ** 3)
+        return float(4 * cv2.determinant(self.matrix) / self.matrix[2, 2] ** 3)
 
     @functools.cached_property
     def in_view(self) -> float:
