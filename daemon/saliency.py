@@ -23,8 +23,8 @@ from .worker import Worker
 
 log = logging.getLogger(__name__)
 MAX_CACHED_BYTES = 32 * 2**20
-_SLOW_US = 800_000
-_RETRY_S = 1.0
+_SLOW_US = 600_000
+_RETRY_S = 0.5
 
 
 class Saliencies(Part):

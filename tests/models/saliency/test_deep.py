@@ -13,18 +13,23 @@ from gazed.client import GazedError
 from gazed.models import load_model
 from gazed.models.saliency.dino import backbone_path
 from tests import support
+from tests.conftest import unavailable
 from tests.pictures import peak, spotted
 
-needs_network_weights = pytest.mark.skipif(not backbone_path().is_file(), reason="needs `gazed fetch deep`")
+
+@pytest.fixture
+def fetched():
+    if not backbone_path().is_file():
+        unavailable("needs `gazed fetch deep`")
 
 
-@needs_network_weights
+@pytest.mark.usefixtures("fetched")
 @pytest.mark.parametrize("size_px", [(320, 240), (240, 480), (900, 300)])
 def test_the_map_peaks_on_a_lone_target(size_px):
     assert peak(load_model("deep").saliency(spotted(size_px))) == pytest.approx((0.75, 0.3), abs=0.05)
 
 
-@needs_network_weights
+@pytest.mark.usefixtures("fetched")
 def test_deep_explains_real_fixations_better_than_fast(data):
     examples = load_folder(data / "saliency/osie", "val", 24)[:8]
     judges = [(Judge(example, Baselines(examples)), example) for example in examples]
