@@ -49,12 +49,13 @@ def export_bids(
         raise GazedError(f"{root} is neither empty nor a BIDS data set, which has a {_DESCRIPTION}")
     header = job.open().header
     participant, task = run.participant or header.participant or job.path.stem, run.task or header.trial or "viewing"
-    entities = [f"sub-{label(participant, _taken(root, 'sub'))}"]
-    entities += [f"ses-{label(run.session, _taken(root, 'ses'))}"] if run.session else []
+    names = [path.name for path in root.glob("sub-*/**/sub-*")]
+    entities = [_entity("sub", participant, names)]
+    entities += [_entity("ses", run.session, names)] if run.session else []
     folder = root.joinpath(*entities, "beh")
     with (gaze_file(job.path) if job.path.is_dir() else job.path).open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    stem = _stem(folder, "_".join([*entities, f"task-{label(task, _taken(root, 'task'))}"]), digest, overwrite)
+    stem = _stem(folder, "_".join([*entities, _entity("task", task, names)]), digest, overwrite)
     root.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=root) as staging:
         session = write_run(job, Path(staging), task=task, eye=run.eye, source_digest=digest, progress=progress)
@@ -71,9 +72,9 @@ def export_bids(
     return folder / f"{stem}_recording-eye1_physio.tsv.gz", session
 
 
-def _taken(root: Path, entity: str) -> frozenset[str]:
-    names = (path.name for path in root.glob("sub-*/**/sub-*"))
-    return frozenset(found for name in names for found in re.findall(rf"(?:^|_){entity}-([^_.]+)", name))
+def _entity(key: str, text: str, file_names: list[str]) -> str:
+    taken = frozenset(found for name in file_names for found in re.findall(rf"(?:^|_){key}-([^_.]+)", name))
+    return f"{key}-{label(text, taken)}"
 
 
 def _stem(folder: Path, prefix: str, source_digest: str, overwrite: bool) -> str:

@@ -53,7 +53,12 @@ class Session:
     gaps_us: list[tuple[int, int]] = field(default_factory=list)  # Likewise from the start.
     quality: Quality = field(default_factory=Quality)
     warnings: list[str] = field(default_factory=list)
-    error: GazedError | None = None  # What ended the reading early. It is among the warnings too.
+    error: GazedError | None = None  # What ended the reading early.
+
+    @property
+    def remarks(self) -> list[str]:
+        """For those who carry on after an error, and only warn of it."""
+        return [*self.warnings, *([str(self.error)] if self.error else [])]
 
 
 class _Collector:
@@ -124,7 +129,7 @@ class _Collector:
 
 
 def read_session(job: Job, progress: Progress = lambda _: None, tap: Tap | None = None) -> Session:
-    """A damaged source gives what came before the damage, and a warning."""
+    """A damaged source gives what came before the damage, and its `error`."""
     session, meter = Session(job), QualityMeter()
 
     def listen(deck: Deck) -> Listener:
@@ -135,6 +140,5 @@ def read_session(job: Job, progress: Progress = lambda _: None, tap: Tap | None 
     session.participant, session.participant_is_stated = header.participant or job.path.stem, bool(header.participant)
     session.trial, session.simulated = header.trial, header.simulated
     session.quality, session.gaps_us = meter.finish(), meter.gaps_us
-    session.error = outcome.error
-    session.warnings = [*outcome.warnings, *([str(outcome.error)] if outcome.error else [])]
+    session.warnings, session.error = outcome.warnings, outcome.error
     return session

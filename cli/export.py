@@ -46,7 +46,7 @@ def export(
     with progress(f"Exporting {source.name}") as report:
         if layout == "bids":
             output, session = export_bids(job, output, Run(**entities), overwrite=overwrite, progress=report)
-            warnings, error = [text for text in session.warnings if text != str(session.error)], session.error
+            warnings, error = session.warnings, session.error
         else:
             outcome = export_tables(job, output, overwrite=overwrite, progress=report)
             warnings, error = outcome.warnings, outcome.error

@@ -89,7 +89,7 @@ class Data:
         job = Job(path, read_config(self.config_file, self.overrides, self.stimuli), self.video, self.named)
         with progress(f"Reading {path.name}") as report:
             session = read_session(job, report)
-        for warning in (*session.warnings, *(["its viewer is simulated"] if session.simulated else [])):
+        for warning in (*session.remarks, *(["its viewer is simulated"] if session.simulated else [])):
             click.echo(f"Warning: {path.name}: {warning}", err=True)
         return session
 

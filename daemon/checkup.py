@@ -13,7 +13,7 @@ from ..client import Client, Status
 from ..client.errors import GazedError
 from ..drivers.part import Part
 from .config import Config
-from .live import Live
+from .live import CAMERA_ADVICE, Live
 from .monitor import Monitor
 from .recorder import MIN_FREE_BYTES
 from .service import Service
@@ -101,9 +101,10 @@ def _devices(status: Status, config: Config) -> list[Finding]:
     elif status.counts.get("pipeline.frames") and status.frame_size_px:
         sound["camera"] = "frames of {} x {}".format(*status.frame_size_px)
     elif config.camera.source is None and status.source == "smi":
-        advice = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
         faults = [fault for fault in faults if fault.subject != "camera"]
-        faults.append(Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {advice}"))
+        faults.append(
+            Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {CAMERA_ADVICE}")
+        )
     sound["saliency"] = f"the model {status.model} is loaded"
     if "stimuli.images" in status.counts:
         sound["stimuli"] = f"{status.counts['stimuli.images']:,} pictures"

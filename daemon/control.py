@@ -24,6 +24,8 @@ from .recorder import Recorder
 
 log = logging.getLogger(__name__)
 Handler = Callable[[Any], Awaitable[Reply]]
+# A message just past the limit gets a reply that says so. One past this is not read: its connection is dropped.
+MAX_READ_BYTES = MAX_REQUEST_BYTES * 3 // 2
 MAX_LIST_BYTES = 2 * 2**20
 _PREVIEW_PIXELS = 1600 * 1200
 _STALE_US = {Gaze.topic: 250_000, ScenePose.topic: 1_000_000}  # `latest` gives none that is older.

@@ -18,6 +18,7 @@ from .feed import Feed
 from .geometry import Geometry
 from .station import Station
 
+CAMERA_ADVICE = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
 _TICK_S = 0.125
 
 
@@ -62,8 +63,7 @@ class Live(Feed):
     def problems(self) -> Iterator[Problem]:
         station = self.station
         if station.geometry.space == "scene" and not station.vision and station.pipeline.showing:
-            advice = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
-            yield Problem(self.name, "there is no scene camera, so gaze cannot be placed on the picture", advice)
+            yield Problem(self.name, "there is no scene camera, so gaze cannot be placed on the picture", CAMERA_ADVICE)
 
     def latency_us(self) -> int | None:
         return statistics.median_low(self._latencies_us) if self._latencies_us else None

@@ -14,7 +14,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import cv2
 import msgspec
 
 from ..client.envelope import Message
@@ -24,7 +23,7 @@ from ..drivers.camera import public_name
 from ..drivers.clock import now_us
 from ..drivers.recording import Header, Record, RecordingWriter, StoredFrame, StoredImage
 from ..models import inputs
-from ..models.images import Image
+from ..models.images import Image, encode_frame
 from .config import Config
 from .feed import Feed
 from .hub import Output
@@ -86,8 +85,7 @@ class _Take:
             except GazedError as error:
                 log.warning("a picture is missing from the recording: %s", error)
         elif isinstance(item, _Frame):
-            jpeg = cv2.imencode(".jpg", item.pixels, (cv2.IMWRITE_JPEG_QUALITY, 90))[1]
-            self.writer.write(StoredFrame(item.t_us, item.arrival_us, jpeg.tobytes()))
+            self.writer.write(StoredFrame(item.t_us, item.arrival_us, encode_frame(item.pixels, 90)))
         else:
             self.writer.write(item)
 

@@ -9,13 +9,11 @@ import zmq.asyncio
 
 from ..client.commands import MAX_REQUEST_BYTES, Reply
 from ..drivers.part import Part
-from .control import Control, failure
+from .control import MAX_READ_BYTES, Control, failure
 from .sockets import Sockets
 
 MAX_PENDING_REQUESTS = 10_000
 MAX_PENDING_BYTES = 2 * MAX_REQUEST_BYTES
-# A frame just past the limit gets a reply that says so. One past this is not read: its connection is dropped.
-_MAX_FRAME_BYTES = MAX_REQUEST_BYTES * 3 // 2
 
 
 class Responder(Part):
@@ -35,7 +33,7 @@ class Responder(Part):
         self._socket = zmq.asyncio.Context(self._sockets.context).socket(zmq.ROUTER)
         self._socket.rcvhwm = 4  # The rest waits in the sender's memory, not in ours.
         self._socket.sndhwm = MAX_PENDING_REQUESTS
-        address = self._sockets.bind(self._socket, self._address, "zmq.control", max_frame_bytes=_MAX_FRAME_BYTES)
+        address = self._sockets.bind(self._socket, self._address, "zmq.control", max_frame_bytes=MAX_READ_BYTES)
         self._control.addresses["control"] = address
 
     async def run(self) -> None:

@@ -84,7 +84,12 @@ def encode_png(rgb: Image) -> bytes:
 
 
 def encode_jpeg(rgb: Image, quality: int = 85) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+    return encode_frame(np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), np.uint8), quality)
+
+
+def encode_frame(frame: Image, quality: int) -> bytes:
+    """Return a camera's BGR or grey frame as a JPEG file."""
+    return cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
 
 
 def fit_within(image: Image, pixels: int) -> Image:

@@ -63,7 +63,7 @@ def read_study(jobs: Sequence[Job], options: Options, progress: Progress = lambd
             raise GazedError(_blame(job, error)) from None
         session.participant = _participant(session, name, options.participant)
         session.simulated |= options.simulated
-        session.warnings = [warning.replace(str(job.path), name) for warning in session.warnings]
+        session.warnings = [warning.replace(str(job.path), name) for warning in session.remarks]
         study.add(name, session)
     return study
 

@@ -58,9 +58,9 @@ class PupilEndpoint(Output):
                 frames = await self._remote.recv_multipart()
                 if len(frames) > 1:
                     await self._forward(frames)
-                reply = (
-                    "Message forwarded." if len(frames) > 1 else await self._obey(frames[0].decode(errors="replace"))
-                )
+                    reply = "Message forwarded."
+                else:
+                    reply = await self._obey(frames[0].decode(errors="replace"))
                 await self._remote.send_string(reply)
                 await asyncio.sleep(0)  # A receive that is ready does not yield.
 
@@ -84,14 +84,14 @@ class PupilEndpoint(Output):
     async def _read_subscriptions(self) -> None:
         while True:
             frame = await self._out.recv()
-            (self._prefixes.add if frame[:1] == b"\1" else self._prefixes.discard)(frame[1:])
-            if frame[:1] == b"\1" and (frame[1:].startswith(b"surfaces.") or self._is_data(frame[1:])):
-                self._station.hub.subscribed.set()
+            prefix = frame[1:]
+            if frame[:1] != b"\1":
+                self._prefixes.discard(prefix)
+            else:
+                self._prefixes.add(prefix)
+                if _is_for_data(prefix):
+                    self._station.hub.subscribed.set()
             await asyncio.sleep(0)
-
-    @staticmethod
-    def _is_data(prefix: bytes) -> bool:
-        return any(topic.encode().startswith(prefix) for topic in (GAZE_TOPIC, "fixations", "surfaces."))
 
     async def _read_bus(self) -> None:
         while True:
@@ -159,3 +159,8 @@ class PupilEndpoint(Output):
 
     def _now_s(self) -> float:
         return self._translator.seconds(self._station.now_us())
+
+
+def _is_for_data(prefix: bytes) -> bool:
+    topics = GAZE_TOPIC.encode(), b"fixations", b"surfaces."
+    return prefix.startswith(b"surfaces.") or any(topic.startswith(prefix) for topic in topics)

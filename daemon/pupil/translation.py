@@ -86,8 +86,9 @@ class Translator:
                 np.array(pose.corners), np.array([setup.lens.undistort(*corner) for corner in pose.corners])
             )
         elif not setup.lens and rect:
-            corners = np.abs(_CORNERS - (0, 1)) * rect[2:] + rect[:2] - 0.5
-            self._transforms = self._transforms or _transforms(corners, corners)
+            if self._transforms is None:
+                corners = np.abs(_CORNERS - (0, 1)) * rect[2:] + rect[:2] - 0.5
+                self._transforms = _transforms(corners, corners)
         else:
             return None
         fixations, self._fixations = self._fixations, []

@@ -16,10 +16,7 @@ Origin = tuple[str, str, int]
 
 class Access:
     def __init__(self, config: Web) -> None:
-        try:
-            self.host, self.port = host_and_port(config.listen)
-        except GazedError as error:
-            raise GazedError(f"web.listen: {error}") from None
+        self.host, self.port = host_and_port(config.listen)
         self._token = read_secret(config.token_file, "web.token_file", "GAZED_WEB_TOKEN")
         if not is_loopback(self.host) and len(self._token or "") < MIN_TOKEN_LENGTH:
             raise GazedError(

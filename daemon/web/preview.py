@@ -4,11 +4,9 @@ import asyncio
 from itertools import count
 from typing import ClassVar
 
-import cv2
-
 from ...client.envelope import Message, Point
 from ...client.messages import ScenePose
-from ...models.images import fit_within
+from ...models.images import encode_frame, fit_within
 from ..hub import Hub, Output
 from ..vision import Seen
 from .backlog import SCENE
@@ -50,4 +48,4 @@ class Preview:
 
 
 def _jpeg(seen: Seen) -> bytes:
-    return cv2.imencode(".jpg", fit_within(seen.frame, _PIXELS), (cv2.IMWRITE_JPEG_QUALITY, 70))[1].tobytes()
+    return encode_frame(fit_within(seen.frame, _PIXELS), 70)

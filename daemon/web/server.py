@@ -12,13 +12,13 @@ from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request as HttpRequest
 from websockets.http11 import Response
 
-from ...client.commands import MAX_REQUEST_BYTES, Reply
+from ...client.commands import Reply
 from ...client.envelope import Message
 from ...client.messages import TOPICS
 from ...client.wire import to_json
 from ...drivers.addresses import cannot_listen
 from ..config import Web
-from ..control import Control, failure
+from ..control import MAX_READ_BYTES, Control, failure
 from ..feed import Feed
 from ..hub import STALL_S, Output, stalled
 from .access import Access
@@ -64,7 +64,7 @@ class WebServer(Output):
                 self._access.port,
                 process_request=self._screen,
                 compression=None,
-                max_size=MAX_REQUEST_BYTES * 3 // 2,  # So that one just past the limit is told so.
+                max_size=MAX_READ_BYTES,
                 max_queue=2,
                 ping_timeout=None,  # A page that is paused in a debugger may stay.
                 close_timeout=0.2,

@@ -4,9 +4,7 @@ import asyncio
 import threading
 from contextlib import suppress
 
-import cv2
-
-from ...models.images import Image
+from ...models.images import Image, encode_frame
 from ..addresses import cannot_listen, host_and_port
 from ..clock import now_us
 from ..part import FrameSink, Part
@@ -77,8 +75,7 @@ class MjpegStream(Part):
 
     def offer(self, frame: Image, _: int) -> None:
         if self._viewers:
-            jpeg = cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()
-            self._loop.call_soon_threadsafe(self._send, jpeg)
+            self._loop.call_soon_threadsafe(self._send, encode_frame(frame, 90))
 
     def _send(self, jpeg: bytes) -> None:
         part = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)

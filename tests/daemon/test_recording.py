@@ -42,7 +42,7 @@ def test_a_recording_is_private_labelled_plain_mcap_and_never_overwrites():
         assert stat.S_IMODE(paths[0].stat().st_mode) & 0o037 == 0
         session = read_session(Job(paths[0], Config()))
         assert (session.participant, session.trial, session.simulated) == ("../P 1", "menu", True)
-        assert ([marker.label for marker in session.markers], session.warnings) == (["go"], [])
+        assert ([marker.label for marker in session.markers], session.remarks) == (["go"], [])
         with paths[0].open("rb") as file:
             assert "event/marker" in {channel.topic for channel in make_reader(file).get_summary().channels.values()}
 
@@ -111,7 +111,7 @@ def test_a_full_disk_is_announced_and_leaves_gaze_and_the_file_intact():
         t_us = daemon.client.time()["t_us"]
         first(gaze, lambda sample: sample.t_us > t_us)
         session = read_session(Job(path, Config()))
-        assert gaze.lost == 0 and session.quality.samples > 5 and "unfinished" in session.warnings[0]
+        assert gaze.lost == 0 and session.quality.samples > 5 and "unfinished" in session.remarks[0]
 
 
 def test_format_version_1_opens_whole(tmp_path):
