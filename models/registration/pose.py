@@ -27,6 +27,7 @@ class Pose(msgspec.Struct, frozen=True):
     bend: float = 0.0
     error_px: float = 0.0  # The fit's own estimate, in scene pixels, for the worst visible part of the picture.
     without_lens: bool = False  # The picture was found only without the assumed lens's distortion.
+    of_screen: bool = False  # It is the pose of the whole screen, whatever that shows: image pixels are screen pixels.
 
     def refutes(self, lens: Lens) -> bool:
         """Whether the picture shows that the camera does not have this assumed lens."""
