@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,19 @@ def data():
 
 def program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or unavailable(f"needs the program {name}")
+
+
+@pytest.fixture
+def xvfb():
+    """Starts X servers: `display = xvfb((1280, 720))`, then `display.name` and `display.paint(rgb)`."""
+    from tests.x_server import Xvfb
+
+    with ExitStack() as servers:
+
+        def launch(size_px=(1280, 720), *flags, **options):
+            return servers.enter_context(closing(Xvfb(program("Xvfb"), size_px, *flags, **options)))
+
+        yield launch
 
 
 @pytest.fixture  # Not shared: Playwright's event loop would be in the way of other tests' own.

@@ -12,6 +12,7 @@ from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import check_topic
 from ...drivers.addresses import check_address
 from ...drivers.registry import find_tracker
+from ...drivers.video.screen_names import x_display
 from ...models import MODEL_NAMES
 from .rig import tracker_settings
 from .settings import Config, Section, TrackerSettings
@@ -122,10 +123,12 @@ def _typed(key: str, given: _Given, keys: Mapping[str, Any]) -> object:
 
 
 def _names_a_file(key: str, text: str) -> bool:
-    """Two keys take a file or something else. Which it is shows in the text itself."""
+    """Three keys take a file or something else. Which it is shows in the text itself."""
     if key == "saliency.model":
         return text not in MODEL_NAMES and bool(Path(text).suffix or Path(text).parent.name)
-    return key == "camera.source" and "://" not in text and bool(Path(text).suffix)
+    if key == "screen.source" and x_display(text):
+        return False
+    return key in ("camera.source", "screen.source") and "://" not in text and bool(Path(text).suffix)
 
 
 def _check(config: Config) -> None:

@@ -15,6 +15,7 @@ from ...drivers.folders import state_folder
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Milliseconds = Annotated[float, Meta(ge=0, le=60_000)]
 Angle = Annotated[float, Meta(ge=1, lt=180)]
+VideoSource = Annotated[int, Meta(ge=0, le=255)] | str
 StationName = Annotated[
     str, Meta(pattern=r"\A[\w.-]{1,64}\Z", description="up to 64 letters, digits, dots, dashes and underscores")
 ]
@@ -41,7 +42,7 @@ class TrackerSettings(Section, frozen=True):
 class CameraSettings(Section, frozen=True):
     """`[camera]`: a head-mounted tracker's scene camera."""
 
-    source: Annotated[int, Meta(ge=0, le=255)] | str | None = None
+    source: VideoSource | None = None
     fov_deg: tuple[Angle, Angle] | None = None
     distortion: tuple[Annotated[float, Meta(ge=-1e4, le=1e4)], ...] = ()
     calibration: Path | None = None
@@ -56,6 +57,9 @@ class ScreenSettings(Section, frozen=True):
     size_px: tuple[Side, Side] | None = None
     size_mm: tuple[Positive, Positive] | None = None
     distance_mm: Positive | None = None
+    source: VideoSource | None = None
+    share: bool = False
+    offset_ms: Annotated[float, Meta(ge=-3_600_000, le=3_600_000)] | None = None
 
 
 class StimuliSettings(Section, frozen=True):

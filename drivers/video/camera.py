@@ -3,9 +3,7 @@
 import threading
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import cast
-from urllib.parse import urlsplit
 
 import cv2
 
@@ -15,13 +13,10 @@ from ...models.images import Image
 from ..clock import now_us
 from ..part import FrameSink, Part
 from .backlog import Backlog
+from .capture import grab, is_file, is_stream, open_capture, public_name
 
 _SILENCE_US = 600_000
 _RETRY_S = 0.25
-_READ_TIMEOUT_MS = 1000
-_STREAM_TIMEOUTS = (cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5000, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _READ_TIMEOUT_MS)
-_MAX_CORRUPT = 50  # In a row. OpenCV reports the end of a stream just as it does a corrupt frame.
-_DEVICE_BUFFERS = 2  # One fills while the other is read. OpenCV's four would queue up old frames.
 _MJPEG = cv2.VideoWriter.fourcc(*"MJPG")
 _NOISY_FRAMES = 25
 
@@ -59,7 +54,7 @@ class Camera(Part):
         self._source = source
         self._on_frame = on_frame
         self._size_px = size_px
-        self.is_file = isinstance(source, str) and "://" not in source and Path(source).is_file()
+        self.is_file = is_file(source)
         self._stopping = threading.Event()
         self._frame_us = now_us()
         self._fault: str | None = None
@@ -98,8 +93,8 @@ class Camera(Part):
         opened_us = now_us()
         freezes, backlog = FreezeDetector(), Backlog()
         # An MJPEG stream has no timestamps: FFmpeg makes some up, for 25 frames a second.
-        stamped = not (_is_stream(self._source) and capture.get(cv2.CAP_PROP_FOURCC) == _MJPEG)
-        while self._grab(capture):
+        stamped = not (is_stream(self._source) and capture.get(cv2.CAP_PROP_FOURCC) == _MJPEG)
+        while grab(capture, self._stopping, self.counts):
             arrival_us = now_us()  # Before the conversion to BGR, which takes milliseconds.
             stamp_us = round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e3)
             if self.is_file:
@@ -117,45 +112,3 @@ class Camera(Part):
             elif self.is_file or not freezes.is_repeat(frame):
                 self._frame_us = t_us
                 self._on_frame(frame, t_us)
-
-    def _grab(self, capture: cv2.VideoCapture) -> bool:
-        """Wait for the next sound frame, and return whether one came. Failures that one follows were corrupt frames."""
-        for failures in range(_MAX_CORRUPT):
-            asked_us = now_us()
-            if self._stopping.is_set():
-                break
-            if capture.grab():
-                if failures:
-                    self.counts["corrupt"] += failures
-                return True
-            if now_us() - asked_us >= _READ_TIMEOUT_MS * 1000:
-                break
-        return False
-
-
-def open_capture(source: str | int, size_px: Size | None = None) -> cv2.VideoCapture:
-    """Open a source so that it holds few frames back. Only a V4L2 device can be asked for `size_px`."""
-    if _is_stream(source):
-        # Frame threading would hold each frame back by one frame per thread.
-        return cv2.VideoCapture(source, cv2.CAP_FFMPEG, (*_STREAM_TIMEOUTS, cv2.CAP_PROP_N_THREADS, 1))
-    capture = cv2.VideoCapture(source)
-    if capture.isOpened() and capture.getBackendName() == "V4L2":
-        capture.set(cv2.CAP_PROP_BUFFERSIZE, _DEVICE_BUFFERS)
-        if size_px:  # OpenCV has set 640 x 480. It asks the driver anew once it has both sides.
-            capture.set(cv2.CAP_PROP_FRAME_WIDTH, size_px[0])
-            capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size_px[1])
-    return capture
-
-
-def _is_stream(source: str | int) -> bool:
-    return isinstance(source, str) and "://" in source
-
-
-def public_name(source: str | int) -> str:
-    """Return a source's name for messages, without the password, path or query that a stream's URL may have."""
-    if isinstance(source, int):
-        return f"camera {source}"
-    if "://" not in source:
-        return source
-    url = urlsplit(source)
-    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}"

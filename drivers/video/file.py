@@ -14,14 +14,14 @@ VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".web
 class Video:
     """Steps forward through a video's frames, as seeking is inexact. `index` and `offset_us` are the current one's."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, advice: str = "give the scene camera's file with --video") -> None:
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)  # So that it is not taken for a URL.
         self.index = -1
         self.ended = False
         self.advance()
         first = self.frame()
         if first is None:
-            raise GazedError(f"cannot read {path} as a video; give the scene camera's file with --video")
+            raise GazedError(f"cannot read {path} as a video; {advice}")
         self.size_px = first.shape[1], first.shape[0]
         self.rate_hz = self._capture.get(cv2.CAP_PROP_FPS)
         self.frames = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))  # An estimate in some containers.

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from gazed.drivers.clock import now_us
-from gazed.drivers.video import camera as camera_module
 from gazed.drivers.video.backlog import Backlog
-from gazed.drivers.video.camera import Camera, open_capture
+from gazed.drivers.video.camera import Camera
+from gazed.drivers.video.capture import open_capture
 
 FRAME_US = 40_000
 
@@ -155,7 +155,7 @@ class Device:
 
 def test_a_device_is_asked_for_the_size_and_a_short_queue(monkeypatch):
     assert cv2.videoio_registry.getBackendName(cv2.CAP_V4L2) == "V4L2"
-    monkeypatch.setattr(camera_module.cv2, "VideoCapture", Device)
+    monkeypatch.setattr(cv2, "VideoCapture", Device)
     device = open_capture("/dev/video0", (752, 480))
     assert (device.size_px, device.buffers) == ((752, 480), 2)
     assert open_capture(0).size_px == (640, 480)
