@@ -1,6 +1,7 @@
 """A configuration from a TOML file and `key=value` overrides, with errors that name the key."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -53,7 +54,8 @@ KEYS = dict(_keys(Config))  # Their types. A driver may add keys to `[tracker]`.
 
 
 def load_config(path: Path | None = None, overrides: Iterable[str] = (), *, defaults: Iterable[str] = ()) -> Config:
-    """`overrides` win over the file, and the file over `defaults`."""
+    """`overrides` win over the file, and the file over `defaults` and $GAZED_SCREEN_SOURCE, from the user unit."""
+    defaults = [f"screen.source={os.environ.get('GAZED_SCREEN_SOURCE', '')}", *defaults]
     layers = dict(map(_override, defaults)), {} if path is None else _read(path), dict(map(_override, overrides))
     given_driver = (layers[0] | layers[1] | layers[2]).get("tracker.driver", _Given(TrackerSettings().driver))
     driver = str(_typed("tracker.driver", given_driver, KEYS)).lower()

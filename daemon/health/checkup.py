@@ -87,9 +87,9 @@ async def _try(service: Service, parts: list[Part], *, watch: bool) -> tuple[lis
 async def _watch(monitor: Monitor, parts: list[Part]) -> Status:
     tasks = [asyncio.create_task(part.run()) for part in (*parts, monitor)]
     await asyncio.sleep(_MIN_WATCH_S)
-    with suppress(TimeoutError):  # A camera may take a while to open.
+    with suppress(TimeoutError):  # A camera or a screen may take a while to open.
         async with asyncio.timeout(_MAX_WATCH_S - _MIN_WATCH_S):
-            while any(problem.part == "camera" for problem in monitor.status().problems):
+            while any(problem.part in ("camera", "screen") for problem in monitor.status().problems):
                 await asyncio.sleep(0.1)
     status = monitor.status()
     for task in tasks:
@@ -111,6 +111,8 @@ def _devices(status: Status, service: Service) -> list[Finding]:
         faults.append(
             Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {CAMERA_ADVICE}")
         )
+    if status.counts.get("screen.snapshots"):
+        sound["screen"] = "; ".join(filter(None, ["screen.source gives its pixels", sound.get("screen")]))
     sound["saliency"] = f"the model {status.model} is loaded"
     if "stimuli.images" in status.counts:
         sound["stimuli"] = f"{status.counts['stimuli.images']:,} pictures"

@@ -129,6 +129,8 @@ class XConnection:
         self._area = chosen._replace(
             width=min(chosen.width, root.width - chosen.x), height=min(chosen.height, root.height - chosen.y)
         )
+        if min(chosen.x, chosen.y) < 0 or min(self._area.width, self._area.height) < 1:
+            raise ScreenFault("has its monitor outside its screen", "Check screen.source against `xrandr`.")
         self._drawn = True
         self._share_memory()
 

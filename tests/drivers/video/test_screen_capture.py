@@ -1,6 +1,7 @@
 """The screen from real video files and streams, whose frames show their own number."""
 
 import socket
+import time
 from pathlib import Path
 
 import cv2
@@ -111,7 +112,7 @@ def test_a_stream_that_repeats_a_still_screen_is_lost_when_it_falls_silent(serve
         count = len(screen.snapshots)
         for _ in range(30):
             send(viewer, 59)
-            screen.part._stopping.wait(0.01)
+            time.sleep(0.02)
         screen.reports("sends no frames")
         accept(server).close()
         assert screen.losses == [count] == [len(screen.snapshots)]

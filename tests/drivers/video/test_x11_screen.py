@@ -58,6 +58,7 @@ def test_the_first_picture_comes_at_once_and_then_only_changes(xvfb, only_when_t
         grabs = screen.part.counts["grabs"]
         display.paint(picture)
         wait_until(lambda: screen.part.counts["grabs"] > grabs)
+        time.sleep(0.1)  # So that no grab is under way.
         picture[479, 639, 2] ^= 1
         before_us = now_us()
         display.paint(picture[479:, 639:], 639, 479)
@@ -194,6 +195,9 @@ def test_one_of_several_monitors_must_be_named(xvfb, only_when_told):
         pass
     with watching(f"{display.name}/HDMI-2") as screen:
         assert "HDMI-1" in screen.reports("has no monitor HDMI-2")
+    xrandr(display, "--setmonitor", "beyond", "240/60x300/75+640+0", "none")
+    with watching(f"{display.name}/beyond") as screen:
+        screen.reports("outside its screen")
     with watching(f"{display.name}/HDMI-1") as screen:
         screen.shows(picture[20:320, 400:])
         time.sleep(0.1)
