@@ -1,0 +1,146 @@
+"""Turns a picture's snapshots into findings: what has scrolled, appeared, moved, gone or merely stirred."""
+
+from ..images import Image
+from ..snapshot import Snapshot
+from .boxes import Box, merge, union
+from .cursors import Pointer, is_caret
+from .difference import Difference
+from .findings import Findings, Scroll
+from .places import Places
+from .report import Report
+from .scrolling import Motion, find_motion
+
+_MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
+_MIN_PANE = 40
+_FIT_WHERE_BUSY = 0.97  # A video's camera may pan, but never as exactly as a page scrolls.
+_BAR_US = 2_000_000  # A scroll bar may fade for so long after a scroll.
+
+
+class ChangeDetector:
+    """Compares each snapshot with what was displayed before. It has no clock, and is deterministic.
+
+    `differs` says whether the latest snapshot differed by more than codec noise, a caret or a pointer.
+    """
+
+    def __init__(self, first: Snapshot) -> None:
+        self.differs = False
+        self._latest = first
+        # The pixels that have been accounted for. Faint changes are left out, so that a slow fade adds up.
+        self._known = first.rgb.copy()
+        self._report = Report(first.t_us, first.scale)
+        self._places = Places(self._report)
+        self._pointer = Pointer()
+        self._scroll: Motion | None = None
+        self._scrolled_us = first.t_us
+
+    @property
+    def due_us(self) -> int | None:
+        """When `tick` next has something to decide. None while nothing is pending."""
+        dues = (self._pointer.due_us, self._places.due_us, self._report.due_us)
+        return min((due for due in dues if due is not None), default=None)
+
+    def see(self, snapshot: Snapshot) -> Findings | None:
+        """Take the next snapshot. None if there is nothing to report."""
+        self.differs = False
+        self._catch_up(snapshot.t_us)
+        if snapshot.rgb.shape != self._known.shape or snapshot.scale != self._latest.scale:
+            self._resize(snapshot)
+        self._latest = snapshot
+        if difference := Difference.between(self._known, snapshot.rgb):
+            self._explain(snapshot, difference)
+        return self._findings(snapshot.t_us)
+
+    def tick(self, t_us: int) -> Findings | None:
+        """Let time pass with no new pixels. None if there is nothing to report."""
+        self._catch_up(t_us)
+        return self._findings(t_us)
+
+    def _findings(self, t_us: int) -> Findings | None:
+        spots = {place.key: place for place in self._places.all if place.key is not None}
+        restless = {key for key, place in spots.items() if place.busy}
+        return self._report.findings(t_us, {key: place.box for key, place in spots.items()}, restless)
+
+    def _catch_up(self, t_us: int) -> None:
+        if (due_us := self._pointer.due_us) is not None and due_us <= t_us:
+            self._release(t_us)
+        self._places.settle(t_us, self._latest.rgb)
+
+    def _release(self, t_us: int) -> None:
+        """Take what was held back as a possible pointer for a real change."""
+        if held := self._pointer.release():
+            for box, old in held:
+                box.cut(self._known)[:] = old
+            boxes = [box for box, _ in held]
+            self._places.take(t_us, self._pointer.held_us, boxes, self._known, self._latest.rgb)
+            self._accept(boxes, self._latest.rgb)
+            self.differs = True
+
+    def _accept(self, boxes: list[Box], pixels: Image) -> None:
+        for box in boxes:
+            box.pad(2).cut(self._known)[:] = box.pad(2).cut(pixels)
+
+    def _resize(self, snapshot: Snapshot) -> None:
+        """Keep what is known of the part that stays. At another scale, nothing can be compared."""
+        self._release(snapshot.t_us)
+        known = snapshot.rgb.copy()
+        common = Box.whole(known).clip(Box.whole(self._known))
+        if snapshot.scale != self._latest.scale:
+            common = Box(0, 0, 0, 0)
+        common.cut(known)[:] = common.cut(self._known)
+        self._places.crop(common, known)
+        self._report.rescale(snapshot.scale)
+        self._known, self._scroll, self.differs = known, None, True
+
+    def _explain(self, snapshot: Snapshot, difference: Difference) -> None:
+        t_us, before, after = snapshot.t_us, self._known, snapshot.rgb
+        films = self._places.films
+        boxes = difference.blobs([film.box for film in films])
+        if motion := self._find_scroll(snapshot, difference, boxes):
+            self._release(t_us)
+            self._report.scrolls.append(
+                Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
+            )
+            self._places.scroll(motion, before, after)
+            self._scroll, self._scrolled_us, self.differs = motion, t_us, True
+            motion.apply(before, after)
+            boxes = merge([*difference.blobs([motion.pane.pad(2)]), *motion.rest], 0)
+        else:
+            for film in films:
+                if (change := difference.extent(film.box)).area:
+                    self._places.keep_busy(t_us, film, change, before)
+                    self._accept([film.box], after)
+                    self.differs = True
+        # A caret is never accepted, so that a bar which creeps on by a caret's width adds up.
+        boxes = [box for box in boxes if not is_caret(box, before, after, snapshot.scale)]
+        real = boxes
+        if self._scroll and t_us - self._scrolled_us < _BAR_US:
+            real = [box for box in boxes if not self._scroll.is_bar(box)]
+        if real := self._pointer.sift(t_us, real, before, after, snapshot.scale):
+            self._places.take(t_us, t_us, real, before, after)
+            self.differs = True
+        if motion or difference.noisy:
+            before[:] = after
+        else:
+            self._accept(boxes, after)
+
+    def _find_scroll(self, snapshot: Snapshot, difference: Difference, boxes: list[Box]) -> Motion | None:
+        """The scroll that `difference` shows, unless it is a spot that slides or a video that pans."""
+        whole = Box.whole(snapshot.rgb)
+        changed = difference.extent(whole)
+        if not boxes or min(changed.width, changed.height) < _MIN_MOVING or max(box.area for box in boxes) < 150:
+            return None
+        sideways = self._scroll is not None and self._scroll.by[0] != 0
+        motion = find_motion(self._known, snapshot.rgb, changed, snapshot.scale, sideways)
+        if motion is None or self._places.sliding(snapshot.t_us, motion, whole):
+            return None
+        if (
+            min(motion.core.width, motion.core.height) < _MIN_MOVING
+            or min(motion.pane.width, motion.pane.height) < _MIN_PANE
+        ):
+            return None
+        filmed = [
+            place.box for place in self._places.all if place.filmed and snapshot.t_us - place.changed_us < 500_000
+        ]
+        if filmed and motion.core.share_in(union(filmed).pad(16)) > 0.8 and motion.fit < _FIT_WHERE_BUSY:
+            return None
+        return motion

@@ -1,0 +1,77 @@
+"""Where two images differ by more than a codec's noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ..images import Image
+from .boxes import Box, merge
+from .pixels import CELL, above, cells, grey, unlike
+
+FAINT = 12  # Levels. A pixel that differs by less has not changed.
+_SHARP, _SHARP_IN_NOISE = 36, 72  # A pixel's brightness that differs by more has, whatever its neighbours do.
+_BROAD, _BROAD_IN_NOISE = 12, 26  # The same for any channel of a cell's mean.
+_NOISY_CELLS = 40  # So many cells that differ faintly, away from any change, show a codec at work.
+_JOIN = np.ones((3, 5), np.uint8)  # In cells: it bridges the spaces between words and lines.
+_MAX_BLOBS = 48
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The changes within `box`, outside of which there are none."""
+
+    box: Box
+    pixels: Image  # A mask of the pixels that differ at all.
+    cells: Image  # A mask of the cells in which that is more than noise.
+    noisy: bool = False
+
+    @classmethod
+    def between(cls, before: Image, after: Image) -> "Difference | None":
+        """Compare two RGB images of one size. None if they are all but equal."""
+        faint = above(cv2.absdiff(before, after), FAINT)
+        found = Box.around(faint.reshape(len(faint), -1))
+        if not found.area:
+            return None
+        box = Box(found.left // 3, found.top, -(-found.right // 3), found.bottom).pad(CELL)
+        box = Box(*(side // CELL for side in box)).times(CELL).clip(Box.whole(after))
+        old, new = box.cut(before), box.cut(after)
+        pixels = above(grey(box.cut(faint)), 0)
+        sharp, old_cells, new_cells = grey(np.asarray(cv2.absdiff(old, new), np.uint8)), cells(old), cells(new)
+        changed = cells(above(sharp, _SHARP)) | unlike(old_cells, new_cells, _BROAD)
+        stray = cv2.bitwise_and(cells(pixels), above(cv2.dilate(changed, _JOIN), 0) ^ 255)
+        noisy = cv2.countNonZero(stray) > _NOISY_CELLS
+        if noisy:
+            changed = cells(above(sharp, _SHARP_IN_NOISE)) | unlike(old_cells, new_cells, _BROAD_IN_NOISE)
+        return cls(box, pixels, above(changed, 0), noisy)
+
+    def _cells_of(self, box: Box) -> Box:
+        local = box.within(self.box)
+        return Box(local.left // CELL, local.top // CELL, -(-local.right // CELL), -(-local.bottom // CELL))
+
+    def extent(self, box: Box) -> Box:
+        """The box around the changes within `box`, to the nearest cell. It is empty if there are none."""
+        part = self._cells_of(box).clip(Box.whole(self.cells))
+        if not part.area:
+            return Box(0, 0, 0, 0)
+        found = Box.around(part.cut(self.cells)).shift(part.left, part.top)
+        return found.times(CELL).shift(self.box.left, self.box.top).clip(box).clip(self.box)
+
+    def blobs(self, without: Sequence[Box] = ()) -> list[Box]:
+        """A tight box around each group of neighbouring changes, leaving out those within any of `without`."""
+        mask = self.cells.copy()
+        for box in without:
+            self._cells_of(box).cut(mask)[:] = 0
+        if not cv2.countNonZero(mask):
+            return []
+        joined = cv2.dilate(mask, _JOIN)
+        while len(outlines := cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]) > _MAX_BLOBS:
+            joined = cv2.dilate(joined, _JOIN, iterations=2)
+        groups = (Box(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, outlines))
+        tight = (self._tighten(Box.around(group.cut(mask)).shift(group.left, group.top)) for group in groups)
+        return merge((box for box in tight if box.area), 0)
+
+    def _tighten(self, in_cells: Box) -> Box:
+        rough = in_cells.times(CELL).pad(0 if self.noisy else 2).clip(Box.whole(self.pixels))
+        return Box.around(rough.cut(self.pixels)).shift(rough.left + self.box.left, rough.top + self.box.top)
