@@ -10,7 +10,7 @@ from .pixels import grey, unlike
 
 _HOLD_US = 50_000  # A pointer that has come from nowhere moves on within a frame or so.
 _MOVING_US = 700_000
-_MIN_HEIGHT_PX, _MAX_SIZE_PX = 14, 40  # Of a pointer, in the picture's own pixels.
+_MIN_HEIGHT_PX, _MAX_SIZE_PX = 16, 40  # Of a pointer, in the picture's own pixels.
 _MAX_SMEAR_PX = 96  # Of the places that it has left and reached, when they are so near that they make one blob.
 
 
@@ -107,7 +107,9 @@ def _came_from(left: Box, reached: Box, before: Image, after: Image) -> bool:
 
     old, new = soft(before, reached), soft(after, reached)
     mask = unlike(old, new, FAINT)
+    if left == reached:  # Some part of a changed letter is always found nearby, but not the whole of it.
+        mask[:] = 255
     if not mask.any():
         return False
     best = float(cv2.matchTemplate(soft(before, area), new, cv2.TM_SQDIFF, mask=mask).min())
-    return best < 0.35 * cv2.norm(old, new, cv2.NORM_L2SQR, mask)
+    return best < (0.25 if left == reached else 0.35) * cv2.norm(old, new, cv2.NORM_L2SQR, mask)

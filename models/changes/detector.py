@@ -4,11 +4,12 @@ from ..images import Image
 from ..snapshot import Snapshot
 from .boxes import Box, merge, union
 from .cursors import Pointer, is_caret
-from .difference import Difference
+from .difference import Difference, is_ringing
 from .findings import Findings, Scroll
 from .places import Places
 from .report import Report
-from .scrolling import Motion, find_motion
+from .motion import Motion
+from .scrolling import find_motion
 
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
 _MIN_PANE = 40
@@ -101,6 +102,11 @@ class ChangeDetector:
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
             self._places.scroll(motion, before, after)
+            if last := self._scroll:
+                # What appeared in the strip that came into view shows itself only now, by standing still.
+                for box in motion.fixed:
+                    if box.gap(last.entered) < 0 and all(box.share_in(old.pad(8)) < 0.5 for old in last.fixed):
+                        self._places.take_fixed(t_us, self._scrolled_us, box)
             self._scroll, self._scrolled_us, self.differs = motion, t_us, True
             motion.apply(before, after)
             boxes = merge([*difference.blobs([motion.pane.pad(2)]), *motion.rest], 0)
@@ -112,9 +118,9 @@ class ChangeDetector:
                     self.differs = True
         # A caret is never accepted, so that a bar which creeps on by a caret's width adds up.
         boxes = [box for box in boxes if not is_caret(box, before, after, snapshot.scale)]
-        real = boxes
+        real = [box for box in boxes if not is_ringing(box, before, after)]
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
-            real = [box for box in boxes if not self._scroll.is_bar(box)]
+            real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
         if real := self._pointer.sift(t_us, real, before, after, snapshot.scale):
             self._places.take(t_us, t_us, real, before, after)
             self.differs = True
@@ -129,8 +135,7 @@ class ChangeDetector:
         changed = difference.extent(whole)
         if not boxes or min(changed.width, changed.height) < _MIN_MOVING or max(box.area for box in boxes) < 150:
             return None
-        sideways = self._scroll is not None and self._scroll.by[0] != 0
-        motion = find_motion(self._known, snapshot.rgb, changed, snapshot.scale, sideways)
+        motion = find_motion(self._known, snapshot.rgb, difference, snapshot.scale, self._scroll)
         if motion is None or self._places.sliding(snapshot.t_us, motion, whole):
             return None
         if (

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..images import Image
 from .boxes import Box, merge
-from .pixels import CELL, above, cells, grey, unlike
+from .pixels import CELL, above, cells, grey, in_cells, unlike
 
 FAINT = 12  # Levels. A pixel that differs by less has not changed.
-_SHARP, _SHARP_IN_NOISE = 36, 72  # A pixel's brightness that differs by more has, whatever its neighbours do.
-_BROAD, _BROAD_IN_NOISE = 12, 26  # The same for any channel of a cell's mean.
+_SHARP, _SHARP_IN_NOISE = 32, 48  # A pixel's brightness that differs by more has, whatever its neighbours do.
+_BROAD, _BROAD_IN_NOISE = 12, 18  # The same for any channel of a cell's mean.
 _NOISY_CELLS = 40  # So many cells that differ faintly, away from any change, show a codec at work.
 _JOIN = np.ones((3, 5), np.uint8)  # In cells: it bridges the spaces between words and lines.
 _MAX_BLOBS = 48
@@ -34,8 +34,8 @@ class Difference:
         found = Box.around(faint.reshape(len(faint), -1))
         if not found.area:
             return None
-        box = Box(found.left // 3, found.top, -(-found.right // 3), found.bottom).pad(CELL)
-        box = Box(*(side // CELL for side in box)).times(CELL).clip(Box.whole(after))
+        box = in_cells(Box(found.left // 3, found.top, -(-found.right // 3), found.bottom))
+        box = box.pad(1).times(CELL).clip(Box.whole(after))
         old, new = box.cut(before), box.cut(after)
         pixels = above(grey(box.cut(faint)), 0)
         sharp, old_cells, new_cells = grey(np.asarray(cv2.absdiff(old, new), np.uint8)), cells(old), cells(new)
@@ -47,8 +47,7 @@ class Difference:
         return cls(box, pixels, above(changed, 0), noisy)
 
     def _cells_of(self, box: Box) -> Box:
-        local = box.within(self.box)
-        return Box(local.left // CELL, local.top // CELL, -(-local.right // CELL), -(-local.bottom // CELL))
+        return in_cells(box.within(self.box))
 
     def extent(self, box: Box) -> Box:
         """The box around the changes within `box`, to the nearest cell. It is empty if there are none."""
@@ -72,6 +71,21 @@ class Difference:
         tight = (self._tighten(Box.around(group.cut(mask)).shift(group.left, group.top)) for group in groups)
         return merge((box for box in tight if box.area), 0)
 
-    def _tighten(self, in_cells: Box) -> Box:
-        rough = in_cells.times(CELL).pad(0 if self.noisy else 2).clip(Box.whole(self.pixels))
+    def _tighten(self, group: Box) -> Box:
+        rough = group.times(CELL).pad(0 if self.noisy else 2).clip(Box.whole(self.pixels))
         return Box.around(rough.cut(self.pixels)).shift(rough.left + self.box.left, rough.top + self.box.top)
+
+
+def is_ringing(box: Box, before: Image, after: Image) -> bool:
+    """Whether the change in `box` is slight beside the contrast there, and patchy, as a codec's errors at edges are."""
+    old, new = box.cut(before), box.cut(after)
+    if box.area > 20_000:
+        return False
+    peak = cv2.norm(old, new, cv2.NORM_INF)
+    if peak > 110:
+        return False
+    around = box.pad(4).cut(after)
+    contrast = max(high - low for low, high, *_ in map(cv2.minMaxLoc, cv2.split(around)))
+    if min(box.width, box.height) >= 6 and cv2.countNonZero(unlike(old, new, FAINT)) > 0.7 * box.area:
+        return False
+    return cv2.norm(grey(old), grey(new), cv2.NORM_INF) < 0.3 * contrast and peak < 0.5 * contrast

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from ..cells import halve
 from ..images import Image
 from .boxes import Box
 
@@ -26,15 +27,33 @@ def unlike(one: Image, other: Image, level: float) -> Image:
     return mask if mask.ndim == 2 else above(grey(mask), 0)
 
 
-def cells(pixels: Image) -> Image:
-    """The mean of each cell. Those at the right and bottom are filled up with the last pixels."""
+def _halved(pixels: Image) -> Image:
+    """Half the size, after filling up the cells at the right and bottom with the last pixels."""
     height, width = pixels.shape[:2]
-    filled: cv2.typing.MatLike = pixels
     if height % CELL or width % CELL:
         filled = cv2.copyMakeBorder(pixels, 0, -height % CELL, 0, -width % CELL, cv2.BORDER_REPLICATE)
-    for _ in range(2):  # Halving has a fast path, and quartering has none.
-        filled = cv2.resize(filled, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return np.asarray(filled, np.uint8)
+        return halve(np.asarray(filled, np.uint8))
+    return halve(pixels)
+
+
+def cells(pixels: Image) -> Image:
+    """The mean of each cell."""
+    return halve(_halved(pixels))
+
+
+def soft_cells(pixels: Image) -> Image:
+    """A mean of each cell that overlaps its neighbours', so that it hardly matters along which rows pixels were halved."""
+    return np.asarray(cv2.pyrDown(_halved(pixels)), np.uint8)
+
+
+def cells_with(mask: Image) -> Image:
+    """A mask of the cells in which any pixel of `mask` is set."""
+    return above(cells(mask), 0)
+
+
+def in_cells(box: Box) -> Box:
+    """The cells that `box` touches."""
+    return Box(box.left // CELL, box.top // CELL, -(-box.right // CELL), -(-box.bottom // CELL))
 
 
 def distance(one: Image, other: Image) -> float:
@@ -67,14 +86,22 @@ def is_drawn(rgb: Image, box: Box) -> bool:
     return bool(most + shades.max() > 0.55 * counts.sum())
 
 
-def stands_out(rgb: Image, box: Box) -> bool:
-    """Whether the main colour of `box` is hardly found around it."""
-    outer = box.pad(4).clip(Box.whole(rgb))
-    if outer == box:
-        return True
-    colour = np.median(sample(rgb, box).reshape(-1, 3), axis=0)
-    same = np.asarray(cv2.inRange(outer.cut(rgb), colour - 10, colour + 10), np.uint8)
-    return cv2.countNonZero(same) - cv2.countNonZero(box.within(outer).cut(same)) < 0.4 * (outer.area - box.area)
+def has_lost_its_fill(before: Image, after: Image, box: Box) -> bool:
+    """Whether `box` had a colour of its own, and now has none of that, but the colours around it."""
+    outer = box.pad(4).clip(Box.whole(after))
+
+    def shares(rgb: Image, of: Image) -> tuple[float, float]:
+        """How much within `box`, and how much around it, has the main colour that it has in `of`."""
+        colour = np.median(sample(of, box).reshape(-1, 3), axis=0)
+        same = np.asarray(cv2.inRange(outer.cut(rgb), colour - 10, colour + 10), np.uint8)
+        inside = cv2.countNonZero(box.within(outer).cut(same))
+        return inside / box.area, (cv2.countNonZero(same) - inside) / max(outer.area - box.area, 1)
+
+    inside, around = shares(before, before)
+    if inside < 0.5 or around > 0.4 or shares(after, before)[0] > 0.15:
+        return False
+    inside, around = shares(after, after)
+    return around > 0.4 or (inside < 0.3 and outer != box)
 
 
 def is_blank(rgb: Image, box: Box) -> bool:

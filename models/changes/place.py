@@ -8,8 +8,8 @@ import numpy as np
 from ..images import Image
 from .boxes import Box, union
 from .difference import FAINT
-from .pixels import cells, distance, grey, stands_out, unlike
-from .scrolling import Motion
+from .pixels import cells, distance, grey, has_lost_its_fill, sample, unlike
+from .motion import Motion
 
 
 @dataclass(slots=True, eq=False)
@@ -64,7 +64,10 @@ class Place:
             return True
         if self.filmed or self.box.share_in(change) < 0.7 or change.share_in(self.box.pad(8)) < 0.4:
             return False
-        return (not self.under or stands_out(before, self.box)) and not stands_out(after, self.box)
+        if has_lost_its_fill(before, after, self.box):
+            return True
+        # With no colour of its own, and nothing known of what is beneath, going is likelier than changing.
+        return not self.under and distance(sample(before, self.box), sample(after, self.box)) < 40
 
     def is_fading(self, before: Image, after: Image) -> bool:
         """Whether the pixels have gone straight towards what was there."""

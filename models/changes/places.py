@@ -6,7 +6,7 @@ from .grouping import FILM_REACH, group, is_filmed
 from .pixels import is_blank
 from .place import Place
 from .report import Report
-from .scrolling import Motion
+from .motion import Motion
 
 _MAX_SPOTS, _MAX_PLACES = 64, 128
 _FRAME_GAP_US = 200_000  # Changes that follow each other within this are one animation.
@@ -48,6 +48,8 @@ class Places:
                 place.busy, place.active, place.repeats = False, None, 0
                 if place.key is None:
                     self.all.remove(place)
+                else:
+                    place.follow(place.box, pixels, pixels)
 
     def sliding(self, t_us: int, motion: Motion, whole: Box) -> Place | None:
         """The spot that `motion` is the sliding of, if it is that and not a scroll."""
@@ -86,6 +88,15 @@ class Places:
             self.all.remove(place)
         for place in [place for place in self.all if place.key is None][: _MAX_SPOTS - _MAX_PLACES]:
             self.all.remove(place)
+
+    def take_fixed(self, t_us: int, shown_us: int, box: Box) -> None:
+        """Account for something that has been in `box` since `shown_us`, unnoticed or noticed only in part."""
+        for place in self.all:
+            if place.key is not None and place.box.gap(box) <= _NEAR and place.box.area < 4 * box.area:
+                place.box, place.under = union([place.box, box]), []
+                return
+        if t_us - shown_us <= _FRAME_GAP_US:
+            self.all.append(Place(box, t_us, t_us, self._report.new_key(t_us, shown_us)))
 
     def keep_busy(self, t_us: int, place: Place, change: Box, before: Image) -> None:
         """Put `change` down to `place`, which keeps changing."""

@@ -4,74 +4,48 @@ It is written for scrolling up and down. For left and right, the images are tran
 """
 
 import math
-from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..images import Image
-from .boxes import Box, union
+from .boxes import Box, merge, union
 from .difference import FAINT, Difference
-from .pixels import CELL, above, cells, edges, grey, unlike
+from .motion import Motion
+from .pixels import CELL, above, cells_with, edges, grey, in_cells, soft_cells, unlike
 from .shift import likely_shifts
 
-_MISFIT = 16  # Grey levels by which a cell's mean may differ from that of the content that should have moved there.
+_MISFIT = 11  # Grey levels by which a soft cell may differ from the content that should have moved there.
 _MIN_CELLS = 12  # That must have moved.
 _MIN_FIT = 0.6
-_BAR = 12  # Pixels across a scroll bar, at most.
 
 
-@dataclass(frozen=True, slots=True)
-class Motion:
-    """Content that has moved along one axis, in snapshot pixels."""
-
-    by: tuple[float, float]
-    pane: Box  # It reaches across blank margins, up to whatever has stood still.
-    core: Box  # Where content was seen to move from and to.
-    fit: float  # The share of the changes in `core` that the move explains.
-    rest: tuple[Box, ...]  # Changes in the pane that it does not explain.
-    entered: Box  # The strip of the pane that has come into view.
-
-    def apply(self, before: Image, after: Image) -> None:
-        """Scroll `before` in place where there are other changes, so that it shows what those have covered."""
-        x, y = round(self.by[0]), round(self.by[1])
-        boxes = [box.pad(4).clip(self.pane).clip(self.pane.shift(x, y)) for box in self.rest]
-        sources = [(box, box.shift(-x, -y).cut(before).copy()) for box in boxes if box.area]
-        if sources:
-            self.pane.cut(before)[:] = self.pane.cut(after)
-        for box, source in sources:
-            box.cut(before)[:] = source
-
-    def is_bar(self, box: Box) -> bool:
-        """Whether `box` could be part of the pane's scroll bar."""
-        pane, thumb = (self.pane, box) if self.by[1] else (self.pane.transpose(), box.transpose())
-        return thumb.width <= _BAR and min(abs(thumb.right - pane.right), abs(thumb.left - pane.left)) <= 2 * _BAR
-
-
-def find_motion(before: Image, after: Image, changed: Box, scale: int, sideways_first: bool) -> Motion | None:
-    """The move that explains most changes within `changed` from one RGB image to the next, if there is one."""
-    old, new = grey(before), grey(after)
-    for sideways in (sideways_first, not sideways_first):
-        if not sideways:
-            if motion := _find_upright(old, new, changed, scale):
-                return motion
-        elif motion := _find_upright(_transpose(old), _transpose(new), changed.transpose(), scale):
-            pane, core, entered = motion.pane.transpose(), motion.core.transpose(), motion.entered.transpose()
-            rest = tuple(box.transpose() for box in motion.rest)
-            return replace(motion, by=motion.by[::-1], pane=pane, core=core, rest=rest, entered=entered)
+def find_motion(before: Image, after: Image, changes: Difference, scale: int, last: Motion | None) -> Motion | None:
+    """The move that explains most `changes` from one RGB image to the next. The `last` one is a hint."""
+    whole = Box.whole(after)
+    differing = np.zeros(after.shape[:2], np.uint8)
+    changes.box.cut(differing)[:] = changes.pixels
+    old, new, extent = grey(before), grey(after), changes.extent(whole)
+    for sideways in (True, False) if last and last.by[0] else (False, True):
+        hint = last.pane if last and bool(last.by[0]) == sideways else None
+        if sideways:
+            turned = (np.asarray(cv2.transpose(image), np.uint8) for image in (old, new, differing))
+            if motion := _find_upright(*turned, extent=extent.transpose(), scale=scale, hint=hint and hint.transpose()):
+                return motion.transpose()
+        elif motion := _find_upright(old, new, differing, extent=extent, scale=scale, hint=hint):
+            return motion
     return None
 
 
-def _transpose(brightness: Image) -> Image:
-    return np.asarray(cv2.transpose(brightness), np.uint8)
-
-
-def _find_upright(old: Image, new: Image, changed: Box, scale: int) -> Motion | None:
-    shifts = likely_shifts(changed.cut(old), changed.cut(new))
+def _find_upright(
+    old: Image, new: Image, differing: Image, *, extent: Box, scale: int, hint: Box | None
+) -> Motion | None:
+    shifts = likely_shifts(extent.cut(old), extent.cut(new))
     shifts = [by for shift in shifts if (by := round(shift * scale) / scale)]
     if not shifts:
         return None
-    pair = _Pair(old, new)
+    pair = _Pair(old, new, differing)
     best = None
     for by in shifts:
         trial = _Trial(pair, by)
@@ -79,18 +53,17 @@ def _find_upright(old: Image, new: Image, changed: Box, scale: int) -> Motion | 
             best = trial
         if trial.fit > 0.97:
             break
-    return best.motion() if best else None
+    return best.motion(hint) if best else None
 
 
 class _Pair:
     """Two grey images, and what can be said of their cells without knowing the move."""
 
-    def __init__(self, old: Image, new: Image) -> None:
-        self.old, self.new, self.new_cells = old, new, cells(new)
-        self.pixels = unlike(old, new, FAINT)
-        self.changed = above(cells(unlike(old, new, 2 * FAINT)), 0)
-        self.edges = above(cells(edges(new)), 0)
-        self.still = self.edges & ~above(cells(self.pixels), 0)
+    def __init__(self, old: Image, new: Image, differing: Image) -> None:
+        self.old, self.new, self.differing, self.soft = old, new, differing, soft_cells(new)
+        self.changed = cells_with(unlike(old, new, 2 * FAINT))
+        detailed = cells_with(edges(new))
+        self.telling, self.still = detailed & self.changed, detailed & ~self.changed
 
 
 class _Trial:
@@ -104,16 +77,15 @@ class _Trial:
         self._expected = pair.new.copy()
         sources = pair.old[start - low : end - low], pair.old[start - high : end - high]
         cv2.addWeighted(sources[0], 1 - (by - low), sources[1], by - low, 0, self._expected[start:end])
-        self._misfit = unlike(cells(self._expected), pair.new_cells, _MISFIT)
-        telling = pair.changed & pair.edges
+        self._misfit = unlike(soft_cells(self._expected), pair.soft, _MISFIT)
+        telling = pair.telling.copy()
         telling[: -(-start // CELL)] = telling[end // CELL :] = 0
-        # Cells of any texture match by chance, but not all of their neighbours too.
-        self._moved = telling & ~above(cv2.dilate(self._misfit, np.ones((3, 3), np.uint8)), 0)
+        # Cells of any texture match by chance, but not their neighbours too.
+        self._moved = telling & ~above(cv2.dilate(self._misfit, np.ones((3, 5), np.uint8)), 0)
         self._core = self._find_core(telling)
         moved = cv2.countNonZero(self._core.cut(self._moved)) if self._core.area else 0
-        self.fit = moved / cv2.countNonZero(self._core.cut(telling)) if moved >= _MIN_CELLS else 0.0
-        if moved < 0.1 * cv2.countNonZero(telling):
-            self.fit = 0.0
+        enough = moved >= max(_MIN_CELLS, 0.1 * cv2.countNonZero(telling))
+        self.fit = moved / cv2.countNonZero(self._core.cut(telling)) if enough else 0.0
 
     def _find_core(self, telling: Image) -> Box:
         """The box of the rows and columns of cells in which a fair share of the changed edges have moved."""
@@ -124,72 +96,91 @@ class _Trial:
             return Box(0, 0, 0, 0)
         return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
-    def motion(self) -> Motion:
-        """Work out the pane, and the changes in it that the move leaves over."""
-        pair, whole = self._pair, Box.whole(self._pair.new)
+    def motion(self, hint: Box | None) -> Motion:
+        """Work out the pane, and what in it has not moved along. `hint` is the pane that scrolled last."""
+        whole = Box.whole(self._pair.new)
         arrived = self._core.times(CELL).clip(whole)
         core = union([arrived, arrived.shift(0, -self._reach)]).clip(whole)
         pane = self._pane(core)
+        if hint and pane.share_in(hint) > 0.95 and pane.width > 0.7 * hint.width and pane.height > 0.5 * hint.height:
+            pane = union([pane, hint])
         if self._reach > 0:
             entered = pane._replace(bottom=min(pane.top + self._reach, pane.bottom))
         else:
             entered = pane._replace(top=max(pane.bottom + self._reach, pane.top))
-        left_over = self._misfit & pair.changed
-        rest = []
-        if cv2.countNonZero(left_over):
-            difference = Difference(whole, unlike(self._expected, pair.new, FAINT), left_over, noisy=True)
-            boxes = (box.clip(pane) for box in difference.blobs([entered.pad(2)]))
-            rest = [box for box in boxes if min(box.width, box.height) > CELL and not self._has_emerged(box, entered)]
-        return Motion((0.0, self._by), pane, core, self.fit, tuple(rest), entered)
+        return Motion((0.0, self._by), self.fit, core, pane, entered, self._rest(pane, entered), self._fixed(pane))
 
     def _pane(self, core: Box) -> Box:
         """Grow `core` over all changes up to what stands still or changes otherwise, and then over blank margins."""
-        pair, whole = self._pair, Box.whole(self._pair.new)
-        inner = Box(core.left // CELL, core.top // CELL, -(-core.right // CELL), -(-core.bottom // CELL))
+        pair, inner = self._pair, in_cells(core)
         rows = slice(self._core.top, self._core.bottom)
-        foreign = _count(pair.still[rows] | self._misfit[rows], 0) > 1
-        left, right = _spread(foreign, inner.left, inner.right)
-        top, bottom = _spread(
-            _count(pair.still[:, left:right], 1) > _count(pair.changed[:, left:right], 1) + 1, inner.top, inner.bottom
-        )
-        limit = Box(left, top, right, bottom).times(CELL).clip(whole)
-        box = Box.around(limit.cut(pair.pixels)).shift(limit.left, limit.top)
-        if not box.area:
-            return core
-        left, right = _over_blank(pair.new[box.top : box.bottom].T, box.left, box.right)
-        top, bottom = _over_blank(pair.new[:, box.left : box.right], box.top, box.bottom)
+        left, right = _spread(_count(self._misfit[rows], 0) > _count(self._moved[rows], 0) + 1, inner.left, inner.right)
+        still, changed = (_count(mask[:, left:right], 1) for mask in (pair.still & self._misfit, pair.changed))
+        top, bottom = _spread(still > changed + 1, inner.top, inner.bottom)
+        limit = Box(left, top, right, bottom).pad(1).times(CELL).clip(Box.whole(pair.new))
+        box = Box.around(limit.cut(pair.differing)).shift(limit.left, limit.top)
+        left, right = _over_blank(pair.new[box.top : box.bottom : CELL].T, box.left, box.right)
+        top, bottom = _over_blank(pair.new[:, box.left : box.right : CELL], box.top, box.bottom)
         return Box(left, top, right, bottom)
 
-    def _has_emerged(self, box: Box, entered: Box) -> bool:
+    def _rest(self, pane: Box, entered: Box) -> tuple[Box, ...]:
+        """The changes in `pane` that are neither moved content nor content that has come into view."""
+        pair = self._pair
+        left_over = self._misfit & pair.changed
+        in_cells(entered.pad(2)).cut(left_over)[:] = 0
+        if not cv2.countNonZero(in_cells(pane).cut(left_over)):
+            return ()
+        # What is as it was is fixed, and no misfit.
+        cv2.copyTo(pair.new, ~pair.differing, self._expected)
+        left_over &= unlike(soft_cells(self._expected), pair.soft, _MISFIT + 3)
+        difference = Difference(Box.whole(pair.new), unlike(self._expected, pair.new, FAINT), left_over, noisy=True)
+        boxes = (box.clip(pane) for box in difference.blobs())
+        return tuple(box for box in boxes if min(box.width, box.height) > CELL and not self._has_emerged(box))
+
+    def _has_emerged(self, box: Box) -> bool:
         """Whether `box` is content that has come out from under something fixed."""
-        if box.height <= abs(self._reach) + 2 * CELL and box.gap(entered) <= 4 * CELL and box.width > 20 * box.height:
+        pair = self._pair
+        source = box.shift(0, -self._reach).clip(Box.whole(pair.new))
+        if not source.area:
             return True
-        source = box.shift(0, -self._reach).clip(Box.whole(self._pair.new))
-        if not source.area or cv2.countNonZero(source.cut(self._pair.pixels)) > 0.35 * source.area:
+        if box.height > abs(self._reach) + 2 * CELL:
             return False
-        near = Box(*(side // CELL for side in source.pad(6 * CELL)))
-        return cv2.countNonZero(near.cut(self._pair.still)) >= 3
+        covered = cv2.countNonZero(source.cut(pair.differing)) < 0.35 * source.area
+        return cv2.countNonZero(in_cells(source).pad(12 if covered else 2).cut(pair.still)) >= 3
+
+    def _fixed(self, pane: Box) -> tuple[Box, ...]:
+        pair, inner = self._pair, in_cells(pane).pad(-2)
+        still = np.zeros_like(pair.still)
+        inner.cut(still)[:] = inner.cut(pair.still)
+        still &= ~above(cv2.dilate(pair.changed, np.ones((1, 5), np.uint8)), 0)
+        if cv2.countNonZero(still) < _MIN_CELLS:
+            return ()
+        boxes = merge(Difference(Box.whole(pair.new), edges(pair.new), still, noisy=True).blobs(), 3 * CELL)
+        return tuple(
+            box
+            for box in boxes
+            if min(box.width, box.height) > 3 * CELL and cv2.countNonZero(box.cut(pair.differing)) < 0.1 * box.area
+        )
 
 
-def _count(mask: Image, axis: int) -> np.typing.NDArray[np.int32]:
+def _count(mask: Image, axis: int) -> NDArray[np.int32]:
     """How many are set in each column (axis 0) or row (axis 1)."""
     return np.asarray(cv2.reduce(mask, axis, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel() // 255, np.int32)
 
 
-def _spread(stops: np.typing.NDArray[np.bool_], start: int, end: int) -> tuple[int, int]:
+def _spread(stops: NDArray[np.bool_], start: int, end: int) -> tuple[int, int]:
     """Widen the range from `start` to `end` up to the nearest stop on each side."""
     earlier, later = np.flatnonzero(stops[:start]), np.flatnonzero(stops[end:])
     return int(earlier[-1]) + 1 if len(earlier) else 0, end + int(later[0]) if len(later) else len(stops)
 
 
 def _over_blank(lines: Image, start: int, end: int) -> tuple[int, int]:
-    """Widen a range of `lines` over those that look like the first one outside it, if that continues the range."""
-    stops = np.zeros(len(lines), bool)
-    for outside, last in ((slice(0, start), start), (slice(end, None), end - 1)):
-        unequal = np.abs(lines[outside, ::CELL].astype(np.int16) - lines[last, ::CELL]) > FAINT // 2
-        stops[outside] = unequal.mean(axis=1) > 0.6
-        beyond = lines[outside, ::CELL].astype(np.int16)
-        if len(beyond):
-            nearest = beyond[-1 if last == start else 0]
-            stops[outside] |= (np.abs(beyond - nearest) > FAINT).sum(axis=1) > 1
-    return _spread(stops, start, end)
+    """Widen a range of `lines` over a margin: lines that are all alike, and much like the last one in the range."""
+
+    def margin(beyond: Image, last: Image) -> int:
+        if not len(beyond) or np.mean(np.abs(beyond[0].astype(np.int16) - last) > FAINT // 2) > 0.8:
+            return 0
+        unequal = (np.abs(beyond.astype(np.int16) - beyond[0]) > FAINT // 2).sum(axis=1) > 1
+        return int(unequal.argmax()) if unequal.any() else len(beyond)
+
+    return start - margin(lines[:start][::-1], lines[start]), end + margin(lines[end:], lines[end - 1])
