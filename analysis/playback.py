@@ -32,10 +32,11 @@ class Job:
     video: Path | None = None
     named: bool = False  # The file's name holds the id of the one picture that was shown.
     select: Selection | None = None  # Which part, of a file that holds several recordings or participants.
+    screen_video: Path | None = None
 
     def open(self) -> ReplayFile:
         """Open the file, or raise GazedError."""
-        return open_file(self.path, self.config, self.video, self.select)
+        return open_file(self.path, self.config, self.video, self.select, self.screen_video)
 
 
 @dataclass(frozen=True)

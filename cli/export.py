@@ -23,6 +23,7 @@ def export(
     output: Path,
     overwrite: bool,
     video: Path | None,
+    screen_video: Path | None,
     select: dict[str, str],
     stimuli: Path | None,
     named: bool,
@@ -43,7 +44,7 @@ def export(
     from ..analysis.export.folder import export_tables
     from ..analysis.playback import Job
 
-    job = Job(source, config, video, named, select)
+    job = Job(source, config, video, named, select, screen_video)
     with progress(f"Exporting {source.name}") as report:
         if layout == "bids":
             output, session = export_bids(job, output, Run(**entities), overwrite=overwrite, progress=report)

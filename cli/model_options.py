@@ -45,6 +45,7 @@ class Data:
     scales: tuple[float, ...]
     content: "Content | None"
     video: Path | None
+    screen_video: Path | None
     select: dict[str, str]
     stimuli: Path | None
     named: bool
@@ -80,8 +81,8 @@ class Data:
             return []
         from ..analysis.training.recorded import recorded_examples
 
-        if self.video and len(paths) > 1:
-            raise click.UsageError("one --video fits one source")
+        if (self.video or self.screen_video) and len(paths) > 1:
+            raise click.UsageError(f"one --{'' if self.video else 'screen-'}video fits one source")
         if examples := recorded_examples(session for path in paths for session in self._read_sessions(path)):
             return examples
         raise click.ClickException(
@@ -93,7 +94,7 @@ class Data:
         from ..analysis.session import read_sessions
 
         config = read_config(self.config_file, self.overrides, self.stimuli)
-        job = Job(path, config, self.video, self.named, self.select)
+        job = Job(path, config, self.video, self.named, self.select, self.screen_video)
         with progress(f"Reading {path.name}") as report:
             sessions = read_sessions(job, report)
         for session in sessions[:1]:  # They share their file's remarks.

@@ -41,6 +41,7 @@ config_options = _together(
 )
 source_options = _together(
     click.option("--video", type=FILE, help="The scene video. Gaze is then in its pixels."),
+    click.option("--screen-video", type=FILE, help="A video of the screen. It is then the picture `screen`."),
     click.option(
         "--select",
         multiple=True,

@@ -32,6 +32,7 @@ def replay(
     source: Path,
     speed: float | Literal["max"],
     video: Path | None,
+    screen_video: Path | None,
     select: dict[str, str],
     stimuli: Path | None,
     config_file: Path | None,
@@ -50,7 +51,7 @@ def replay(
     from .serving import run_and_exit, serve, start_logging
 
     async def main() -> None:
-        file = open_file(source, config, video, select)
+        file = open_file(source, config, video, select, screen_video)
         await serve(replay_service(config, file, Play(speed, **flags)), print_addresses)
 
     start_logging()

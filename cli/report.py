@@ -36,6 +36,7 @@ def report(
     compare: tuple[str, ...],
     simulated: bool,
     video: Path | None,
+    screen_video: Path | None,
     select: dict[str, str],
     stimuli: Path | None,
     named: bool,
@@ -47,11 +48,13 @@ def report(
     It has heat maps, scanpaths, predictions, regions, scores and data quality across all the sources. A SOURCE is a
     gazed recording, an SMI text export, a Pupil Player export folder, or a CSV with t_us,x,y.
     """
+    if screen_video and len(sources) > 1:
+        raise click.UsageError("one --screen-video fits one source")
     config = read_config(config_file, overrides, stimuli)
     from ..analysis.playback import Job
     from ..analysis.report.writing import Options, write_report
 
-    jobs = [Job(source, config, video, named, select) for source in sources]
+    jobs = [Job(source, config, video, named, select, screen_video) for source in sources]
     with progress(f"Making {output.name}") as show:
         warnings = write_report(jobs, output, Options(title, participant, compare, simulated, overwrite), show)
     for warning in warnings:

@@ -80,18 +80,40 @@ class Commands(ABC, Generic[Result]):
         content: Literal["photo", "page"] | None = None,
         depth: bytes | None = None,
         focal_px: float | None = None,
+        clip: Rect | None = None,
+        size_px: tuple[int, int] | None = None,
+        keep: bool = False,
+        t_us: SupportsFloat | None = None,
     ) -> ShowReply:
         """Say what is displayed. `image` and `depth` are the bytes of files, needed once for each id."""
         if isinstance(image, str | Path) or isinstance(depth, str | Path):
             raise GazedError("show takes a file's bytes, not its name: use Path(name).read_bytes()")
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "regions": listed, "content": content, "depth": depth, "focal_px": focal_px}
-        return self._send(ShowReply, "show", id=id, image=image, **details)
+        placing = {"clip": clip, "size_px": size_px, "keep": keep or None, "t_us": _whole(t_us)}
+        return self._send(ShowReply, "show", id=id, image=image, **details, **placing)
 
     @_command
-    def hide(self) -> HideReply:
-        """Say that no picture is displayed any more."""
-        return self._send(HideReply, "hide")
+    def update(
+        self,
+        id: str,
+        image: bytes | None = None,
+        *,
+        rect: Rect | None = None,
+        clip: Rect | None = None,
+        size_px: tuple[int, int] | None = None,
+        regions: RegionList | None = None,
+        t_us: SupportsFloat | None = None,
+    ) -> ShowReply:
+        """Repaint, move or scroll a shown picture. Its showing goes on, and what is left out stays as it is."""
+        listed = None if regions is None else list(regions)
+        details = {"rect": rect, "clip": clip, "size_px": size_px, "regions": listed, "t_us": _whole(t_us)}
+        return self._send(ShowReply, "update", id=id, image=image, **details)
+
+    @_command
+    def hide(self, id: str | None = None, *, t_us: SupportsFloat | None = None) -> HideReply:
+        """Say that this picture is not displayed any more, or that none is."""
+        return self._send(HideReply, "hide", id=id, t_us=_whole(t_us))
 
     @_command
     def forget(self, id: str) -> AppliedReply:

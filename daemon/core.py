@@ -8,6 +8,7 @@ from .config.settings import Config
 from .engine import Engine
 from .hub import Hub
 from .stimuli.folder import StimulusFolder
+from .stimuli.following import Following
 from .stimuli.library import Library
 from .stimuli.presenter import Presenter
 from .stimuli.registration import RegistrationWorker
@@ -36,11 +37,13 @@ class Core:
         self.hub = Hub(now_us, isolating=serving)
         self.engine = Engine(geometry, self.hub, interim=serving)
         self.registration = RegistrationWorker(config, geometry, live=live) if frames else None
-        self.library = Library(self.registration)
+        self.library = Library(self.registration, config.saliency.default_content)
         self.saliency = SaliencyWorker(config.saliency, live=live)
         path = config.stimuli.folder
         self.folder = StimulusFolder(path, config, self.library, self.saliency, live=live) if path else None
-        self.presenter = Presenter(self.engine, self.library, self.saliency, self.registration, self.folder)
-        self.parts: list[Part] = [
-            part for part in (self.saliency, self.registration, self.library, self.folder) if part
-        ]
+        self.following = Following(config, self.engine, self.saliency, self.registration, live=live)
+        self.presenter = Presenter(
+            self.engine, self.library, self.saliency, self.registration, self.folder, self.following
+        )
+        workers = self.saliency, self.registration, self.library, self.folder
+        self.parts: list[Part] = [*filter(None, workers), *self.following.parts]

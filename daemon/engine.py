@@ -1,13 +1,14 @@
 """The shell around the pipeline: inputs go in, and its messages go to the hub. Nothing else touches the pipeline."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from ..client.protocol.envelope import Point, Rect
 from ..client.protocol.messages import Gaze, ScenePose
+from ..models.geometry.screen import Size
 from ..models.pipeline import inputs
 from ..models.pipeline.layer import FinishedShowing, Layer
 from ..models.pipeline.participant import NO_CORRECTION, Seat
@@ -44,7 +45,7 @@ class Engine:
             self.counts["frames"] += 1
             self.counts["locked"] += input.pose.state == "locked"
         else:
-            maps_may_differ = type(input) in (inputs.Saliency, inputs.Start)
+            maps_may_differ = type(input) in (inputs.Saliency, inputs.Start, inputs.Changed)
         for message in self._pipeline.feed(input):
             if type(message) is FinishedShowing:
                 hub.pass_finished(message)
@@ -53,7 +54,7 @@ class Engine:
             if type(message) is not Gaze and type(message) is not ScenePose:
                 maps_may_differ = True
         if maps_may_differ:
-            hub.draw(self._top.showing if self._top else None)
+            hub.draw([layer.showing for layer in self.layers])
 
     def stop(self) -> None:
         """End the open fixation and showing."""
@@ -107,6 +108,13 @@ class Engine:
         if not self._hub.is_recorded:
             self.seat.add_result(mark, begun_by)
 
+    def add_saliency(self, predictor: inputs.Predictor, saliency: inputs.Saliency) -> None:
+        """Feed finished maps, after the weights that they name if those are new since the last start."""
+        t_us = self.now_us()
+        if not self._pipeline.pictures.has_predictor(saliency.predictor):
+            self.feed(replace(predictor, t_us=t_us, arrival_us=t_us))
+        self.feed(replace(saliency, arrival_us=t_us))
+
     @property
     def setup(self) -> inputs.Setup:
         """The geometry in force."""
@@ -123,6 +131,21 @@ class Engine:
         return self._pipeline.correction_px
 
     @property
+    def layers(self) -> Sequence[Layer]:
+        """The pictures on the screen, the top one first. They are only to be read."""
+        return self._pipeline.screen.layers
+
+    def layer(self, id: str) -> Layer | None:
+        """Return the one with this id."""
+        return self._pipeline.screen.layer(id)
+
+    @property
+    def live_size_px(self) -> Size | None:
+        """The live screen's size, if there is one, shown or not."""
+        live = self._pipeline.screen.live
+        return live.size_px if live else None
+
+    @property
     def shown(self) -> inputs.Picture | None:
         """The top picture on the screen."""
         return self._top.showing.picture if self._top else None
@@ -130,7 +153,7 @@ class Engine:
     @property
     def shown_rect(self) -> Rect | None:
         """Where that picture lies, if that is known."""
-        return self._top.rect if self._top else None
+        return self._top.placement.rect if self._top else None
 
     @property
     def showing_number(self) -> int | None:
@@ -150,11 +173,6 @@ class Engine:
         """Whether the pipeline knows these pixels, and not yet their maps."""
         return self._pipeline.pictures.lacks_saliency(id, digest, self._pipeline.showings)
 
-    def has_predictor(self, key: str) -> bool:
-        """Whether these prediction weights have been fed since the last start."""
-        return self._pipeline.pictures.has_predictor(key)
-
     @property
     def _top(self) -> Layer | None:
-        layers = self._pipeline.screen.layers
-        return layers[0] if layers else None
+        return self.layers[0] if self.layers else None

@@ -3,7 +3,10 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+
+from msgspec.structs import astuple
 
 from ..client.protocol.envelope import Message
 from ..client.protocol.errors import GazedError
@@ -68,10 +71,10 @@ class Hub:
         self.muted = False  # While seeking.
         self.epoch = time.time_ns() // 1000  # Differs between runs, and is exact in JavaScript.
         self.newest: dict[str, Message] = {}
-        self._showing: Showing | None = None
+        self._showings: list[Showing] = []
         self.now_us = now_us
         self._seq: Counter[str] = Counter()
-        self._drawn: dict[str, Map] = {}
+        self._drawn: dict[str, dict[Showing, tuple[Map, Message]]] = {}  # By topic.
 
     def publish(self, message: Message) -> None:
         """Number a message, and send it to every output."""
@@ -105,8 +108,7 @@ class Hub:
 
     def pass_finished(self, finished: FinishedShowing) -> None:
         """Give every output a showing that has ended."""
-        if finished.showing is self._showing:
-            self._showing = None
+        self._showings = [showing for showing in self._showings if showing is not finished.showing]
         self._tell_all(lambda output: output.take_finished(finished))
 
     @property
@@ -139,9 +141,9 @@ class Hub:
         """Whether anyone subscribes to this topic."""
         return any(output.wants(topic) for output in self.outputs)
 
-    def draw(self, showing: Showing | None) -> None:
-        """Take the showing whose maps are the current ones."""
-        self._showing = showing
+    def draw(self, showings: Sequence[Showing]) -> None:
+        """Take the showings whose maps are the current ones, the top one first."""
+        self._showings = list(showings)
         self.refresh_maps()
 
     def refresh_maps(self) -> None:
@@ -152,18 +154,23 @@ class Hub:
 
     def current(self, topic: str) -> Message | None:
         """Return the newest message, computing a map if need be."""
-        if topic in MAPS and not self._refresh(topic):
-            return None
-        return None if self.muted else self.newest.get(topic)
+        return next(reversed(self._states(topic)), None)
 
     def catch_up(self, topic: str, output: Output, send: Callable[[Message], None] | None = None) -> None:
         """Give a new subscriber of this output the current state. Call it once the subscription is in place."""
-        before = self.newest.get(topic)
-        if topic in STATES and (message := self.current(topic)) and message is before:
+        sent = self._seq[topic]
+        for message in self._states(topic) if topic in STATES else ():
             try:
-                (send or output.send)(message)  # Otherwise it has just gone to everyone.
+                if message.seq <= sent:  # Otherwise it has just gone to everyone.
+                    (send or output.send)(message)
             except Exception as error:
                 self._fail(output, error)
+
+    def _states(self, topic: str) -> list[Message]:
+        """Return a topic's newest message, or each shown picture's map, in the order in which they were published."""
+        if self.muted:
+            return []
+        return self._refresh(topic) if topic in MAPS else list(filter(None, [self.newest.get(topic)]))
 
     def _tell_all(self, tell: Callable[[Output], None]) -> None:
         for output in self.outputs:
@@ -177,14 +184,18 @@ class Hub:
             raise error
         output.note_failure(error)
 
-    def _refresh(self, topic: str) -> bool:
-        """Publish the map if it has changed, and say whether there is one."""
-        showing = self._showing
-        if showing is None or (array := showing.map(topic)) is None:
-            return False
-        if self._drawn.get(topic) is not array:
-            self._drawn[topic] = array
-            grid, id, t_us = Grid.pack(array), showing.picture.id, self.now_us()
-            kind = MAPS[topic]
-            self.publish(kind(t_us=t_us, stimulus=id, showing=showing.number, shape=grid.shape, pixels=grid.cells))
-        return True
+    def _refresh(self, topic: str) -> list[Message]:
+        """Publish the maps that have changed, and return the messages of all that there are."""
+        before, drawn = self._drawn.get(topic, {}), {}
+        for showing in reversed(self._showings):
+            if (array := showing.map(topic)) is None:
+                continue
+            if showing in before and before[showing][0] is array:
+                drawn[showing] = before[showing]
+                continue
+            (shape, cells), id = astuple(Grid.pack(array)), showing.picture.id
+            message = MAPS[topic](t_us=self.now_us(), stimulus=id, showing=showing.number, shape=shape, pixels=cells)
+            drawn[showing] = array, message
+            self.publish(message)
+        self._drawn[topic] = drawn
+        return sorted((message for _, message in drawn.values()), key=attrgetter("seq"))

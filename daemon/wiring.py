@@ -15,6 +15,7 @@ from .control.dispatch import Dispatcher
 from .control.display import DisplayCommands
 from .control.queries import Queries
 from .control.responder import Responder
+from .control.screen import ScreenCommands
 from .control.session import SessionCommands
 from .control.steering import replay_handlers, tracker_handlers
 from .core import Core
@@ -59,10 +60,12 @@ def wire(core: Core, source: Source) -> Service:
     parts: list[Part] = []
     addresses: dict[str, str] = {}
     recorder, calibrator = Recorder(core, source), Calibrator(core.engine, core.hub, source)
-    monitor = Monitor(core.config, core.engine, core.hub, source, recorder, parts)
+    monitor = Monitor(core, source, recorder, parts)
+    screen = ScreenCommands(core, source)
     handlers = {
         **Queries(core.config.station, addresses, core.hub, source, monitor).handlers,
-        **DisplayCommands(core, source).handlers,
+        **screen.handlers,
+        **DisplayCommands(core, source, screen.screen).handlers,
         **SessionCommands(core, source.tracker, recorder, monitor).handlers,
         **({**calibrator.handlers, **tracker_handlers(source.tracker, core.hub)} if source.tracker else {}),
         **(replay_handlers(source, core.hub, monitor) if isinstance(source, PacedReplay) else {}),

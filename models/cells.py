@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..client.protocol.envelope import Rect
 from .geometry.screen import Size
 from .grid import Map
 from .images import Image
@@ -56,6 +57,25 @@ def resample(plane: Map, shape: Shape) -> Map:
         return plane
     method = cv2.INTER_AREA if plane.shape[0] > shape[0] else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(plane, shape[::-1], interpolation=method), np.float32)
+
+
+def transfer(plane: Map, source: Rect, target: Rect, shape: tuple[int, ...]) -> Map:
+    """Pour the mass of a plane that covers `source` into a grid that covers `target`. What falls outside is lost."""
+    down = _shares(source[1], source[3], plane.shape[0], target[1], target[3], shape[0])
+    across = _shares(source[0], source[2], plane.shape[1], target[0], target[2], shape[1])
+    return down @ plane @ across.T
+
+
+def cover(part: Rect, size_px: Size, shape: tuple[int, ...]) -> Map:
+    """Return the share of each cell that lies in `part`, for a grid that covers a picture."""
+    down = _shares(0, size_px[1], shape[0], part[1], part[3], 1)
+    return down.T * _shares(0, size_px[0], shape[1], part[0], part[2], 1)
+
+
+def _shares(start: float, length: float, count: int, to_start: float, to_length: float, to_count: int) -> Map:
+    """Return (to_count, count): the share of each cell of one line that lies in each cell of another."""
+    edges = (np.linspace(to_start, to_start + to_length, to_count + 1) - start) * (count / length)
+    return np.diff((edges[:, None] - np.arange(count)).clip(0, 1).astype(np.float32), axis=0)
 
 
 def blur(plane: Map, sigma_cells: float) -> Map:

@@ -1,4 +1,4 @@
-"""Messages about attention within one showing of a picture: regions, statistics and predictions."""
+"""Messages about attention within one showing of a picture: regions, changes, statistics and predictions."""
 
 from typing import ClassVar, Literal
 
@@ -26,6 +26,21 @@ class RegionEvent(Message, kw_only=True):
     phase: Literal["enter", "dwell", "leave"]
     start_us: int  # The visit's first sample.
     dwell_us: int  # From that to its latest sample; for `leave`, its last.
+    changed: bool = False  # Its content had changed since the visit before.
+
+
+class Change(Message, kw_only=True):
+    """Something `appeared` or changed. Later, with the same `id`, it was `seen`, or was `gone` before that."""
+
+    topic: ClassVar[str] = "change"
+
+    phase: Literal["appeared", "seen", "gone"]
+    id: int
+    stimulus: str
+    showing: int
+    rect: Rect  # In image pixels, where it lies now.
+    start_us: int  # When it appeared.
+    regions: tuple[str, ...] = ()  # Those that it touches.
 
 
 class RegionStats(msgspec.Struct, frozen=True, gc=False):
@@ -39,6 +54,7 @@ class RegionStats(msgspec.Struct, frozen=True, gc=False):
     time_to_first_fixation_us: int | None = None
     predicted_share: float | None = None  # Of the saliency map.
     actual_share: float | None = None  # Of the fixations.
+    changed: bool = False  # Since it was last looked at.
 
 
 class Stats(Message, kw_only=True):

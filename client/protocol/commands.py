@@ -17,7 +17,9 @@ Label = Annotated[str, Meta(max_length=MAX_LABEL_LENGTH)]
 # Bounds also keep out NaN and infinity.
 Pixels = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(ge=1e-3, le=1e6)]
+Extent = Annotated[float, Meta(ge=0, le=1e6)]
 Side = Annotated[int, Meta(ge=16, le=100_000)]
+PictureSide = Annotated[int, Meta(ge=1, le=1_000_000)]
 Speed = Annotated[float, Meta(ge=1e-3, le=1e6)] | Literal["max"]
 
 
@@ -53,12 +55,29 @@ class Show(Command, frozen=True):
     focal_px: Length | None = None
     content: Literal["photo", "page"] | None = None
     regions: tuple[Region, ...] | None = None
+    clip: tuple[Pixels, Pixels, Extent, Extent] | None = None  # The part of the screen in which it is visible.
+    size_px: tuple[PictureSide, PictureSide] | None = None  # In place of `image`.
+    keep: bool = False  # The pictures that are shown already stay, under this one.
+    t_us: int | None = None  # When it really happened, on the clock of `time`.
+
+
+class Update(Command, frozen=True):
+    """Changes a shown picture within its showing. What is left out stays as it is."""
+
+    id: Name
+    image: bytes | None = None
+    size_px: tuple[PictureSide, PictureSide] | None = None
+    rect: tuple[Pixels, Pixels, Length, Length] | None = None
+    clip: tuple[Pixels, Pixels, Extent, Extent] | None = None
+    regions: tuple[Region, ...] | None = None
+    t_us: int | None = None
 
 
 class Hide(Command, frozen=True):
     """Says that no picture is displayed."""
 
-    id: Name | None = None  # Only if this is the picture being shown.
+    id: Name | None = None  # Only this one goes.
+    t_us: int | None = None
 
 
 class Forget(Command, frozen=True):
@@ -104,9 +123,16 @@ class Correct(Command, frozen=True):
 
 
 class Screen(Command, frozen=True):
-    """A page or a program says how large the screen is on which the viewer sees it."""
+    """A page or a program says how large the viewer's screen is, or sends what it displays now as an `image`."""
 
-    size_px: tuple[Side, Side]
+    size_px: tuple[Side, Side] | None = None
+    image: bytes | None = None
+    t_us: int | None = None  # When the image was captured.
+    stop: bool = False  # No more images follow.
+
+    def __post_init__(self) -> None:
+        if not (self.size_px or self.image or self.stop):
+            raise ValueError("`screen` needs `size_px`, `image` or `stop`")
 
 
 class Calibrate(Command, frozen=True):
@@ -130,11 +156,13 @@ class Cancel(Command, frozen=True):
 
 
 class Picture(Command, frozen=True):
-    """Asks for a JPEG preview of the shown picture."""
+    """Asks for a JPEG preview of a shown picture."""
+
+    id: Name | None = None  # The top one, unless given.
 
 
 class RecordStart(Command, frozen=True, tag="record_start"):
-    """Starts a recording. `frames` says whether it keeps the scene camera's."""
+    """Starts a recording. `frames` says whether it keeps the scene camera's and the screen's."""
 
     participant: Label | None = None
     trial: Label | None = None

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 import msgspec
 
-from .attention import Prediction, Region, RegionEvent, Stats
+from .attention import Change, Prediction, Region, RegionEvent, Stats
 from .envelope import Message, Point, PupilUnit, Rect, Values
 from .errors import GazedError
 
@@ -82,18 +82,23 @@ class Blink(Message, kw_only=True):
     end_us: int  # The first with one again.
 
 
+LIVE_DIGEST = "live"  # Of the live screen, whose pixels change without notice.
+
+
 class Stimulus(Message, kw_only=True):
-    """What is displayed from `t_us` on. `stimulus` is None when nothing is."""
+    """What is displayed from `t_us` on: the top picture, if there are several. `stimulus` is None when nothing is."""
 
     topic: ClassVar[str] = "stimulus"
 
     stimulus: str | None = None
     showing: int | None = None
     announced: bool = False  # By a client or the file, rather than recognised in the scene.
-    digest: str | None = None
+    digest: str | None = None  # None if gazed was not given the pixels.
     size_px: tuple[int, int] | None = None
     rect: Rect | None = None
     regions: tuple[Region, ...] = ()
+    clip: Rect | None = None
+    under: tuple["Stimulus", ...] = ()  # The pictures that were kept beneath this one, from the top down.
 
 
 class ScenePose(Message, kw_only=True):
@@ -174,6 +179,7 @@ class Status(Message, kw_only=True):
     latency_us: int | None  # The median time spent on a sample, which is published in the first part of it.
     camera_latency_us: int | None = None  # How late a live camera's frames are taken to be,
     camera_latency_doubt_us: int | None = None  # give or take this much.
+    screen_delay_us: int | None = None  # How much later the camera's frames show what the screen's pixels do.
     calibrates: bool = False  # Whether `calibrate` works with this tracker.
     pupil_unit: PupilUnit | None = None
     participant: str | None = None  # Who was named last.
@@ -227,7 +233,8 @@ class UnseenMap(Map, kw_only=True):
 
 
 _EVENTS: tuple[type[Message], ...] = (
-    Gaze, Fixation, Saccade, Blink, Stimulus, ScenePose, RegionEvent, Stats, Prediction, Marker, Calibration, Status,
+    Gaze, Fixation, Saccade, Blink, Stimulus, ScenePose, RegionEvent, Change, Stats, Prediction, Marker, Calibration,
+    Status,
 )  # fmt: skip
 EVENTS = {kind.topic: kind for kind in _EVENTS}
 MAPS: dict[str, type[Map]] = {kind.topic: kind for kind in (SaliencyMap, FixationMap, PredictionMap, UnseenMap)}

@@ -79,6 +79,7 @@ class StatusReply(Reply):
     latency_us: int | None
     camera_latency_us: int | None
     camera_latency_doubt_us: int | None
+    screen_delay_us: int | None
     calibrates: bool
     pupil_unit: PupilUnit | None
     participant: str | None
@@ -127,7 +128,7 @@ class HideReply(AppliedReply):
 
 
 class ShowReply(HideReply):
-    """The reply to `show`. Once applied, it has the showing's time and number, and the picture's size."""
+    """The reply to `show` and `update`. Once applied, it has the showing's time and number, and the picture's size."""
 
     showing: NotRequired[int | None]
     size_px: NotRequired[list[int]]

@@ -22,7 +22,7 @@ class Geometry:
 
     `screen` and `frame_px`, the size of the camera's frames, may be changed as the source learns them. `area_px` is
     the frame size that gaze refers to, where that is not the camera's. `own_lens` gives the source's lens for a size
-    of frame, if it knows one.
+    of frame, if it knows one. `own_screen` gives the screen of a source that makes do with any size.
     """
 
     def __init__(
@@ -34,10 +34,13 @@ class Geometry:
         frame_px: Size | None = None,
         area_px: Size | None = None,
         own_lens: Callable[[Size], Lens | None] | None = None,
+        own_screen: Callable[[Size], ScreenFacts] | None = None,
         pupil_unit: PupilUnit | None = None,
     ) -> None:
         self.space = space
         self.screen = screen
+        self.screen_is_trackers = bool(screen.size_px) and not own_screen  # Then gaze is known to be in its pixels.
+        self._own_screen = own_screen or ScreenFacts
         self.frame_px = frame_px
         self.given_screen = ScreenFacts(config.screen.size_px, config.screen.size_mm, config.screen.distance_mm)
         self._config = config
@@ -53,6 +56,13 @@ class Geometry:
         It is a rough one if nobody has said which the camera has.
         """
         return self._known_lens(frame_px) or self._from_fov(frame_px, _HED_FOV_DEG)
+
+    def take_screen_pixels(self, size_px: Size) -> bool:
+        """Take the size of the screen's pixels, unless the user or the tracker has said. Return whether it is new."""
+        if self.given_screen.size_px or self.screen_is_trackers or size_px == self.screen.size_px:
+            return False
+        self.screen = self._own_screen(size_px)
+        return True
 
     def setup(self, t_us: int) -> Setup:
         """Return the pipeline's input for all that is known now."""

@@ -61,6 +61,7 @@ def plan_rig(config: Config, *, simulated_screen: ScreenFacts | None = None) -> 
         # With no camera and no word from the user, it may as well be a remote tracker.
         area_px=can.gaze_area_px if has_frames or said else None,
         own_lens=can.lens,
+        own_screen=None if simulated_screen else can.screen,
         pupil_unit=can.pupil_unit,
     )
     return Rig(driver, tracker_settings(config, driver), geometry, has_frames)

@@ -18,7 +18,7 @@ Handlers = Mapping[type[Command], Callable[[Any], Awaitable[Reply]]]  # Each ret
 # These would change what a recording publishes. They succeed without effect, so a UI under test runs unchanged.
 _NOT_APPLIED = (
     commands.Show, commands.Hide, commands.Forget, commands.Regions, commands.Correct, commands.Screen,
-    commands.Participant,
+    commands.Participant, commands.Update,
 )  # fmt: skip
 _NO_POINTER = "not_available", 'gaze can be steered only with tracker.driver = "pointer"'
 _NO_REPLAY = "not_replaying", "only a replay can be paused, resumed, sought or sped up"

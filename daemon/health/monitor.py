@@ -8,9 +8,7 @@ from collections import Counter, deque
 from ...client.protocol.codec import readable
 from ...client.protocol.messages import TOPICS, Problem, Status
 from ...drivers.part import Dispensable, Part
-from ..config.settings import Config
-from ..engine import Engine
-from ..hub import Hub
+from ..core import Core
 from ..outputs.recorder import Recorder
 from ..sources.source import Source
 
@@ -22,11 +20,10 @@ _CHECKS_PER_STATUS = 5
 class Monitor(Part):
     """Publishes once a second, and with the first check after a change that a client should hear of."""
 
-    def __init__(
-        self, config: Config, engine: Engine, hub: Hub, source: Source, recorder: Recorder, parts: list[Part]
-    ) -> None:
+    def __init__(self, core: Core, source: Source, recorder: Recorder, parts: list[Part]) -> None:
         super().__init__()
-        self._config, self._engine, self._hub = config, engine, hub
+        self._config, self._engine, self._hub = core.config, core.engine, core.hub
+        self._registration = core.registration
         self._source = source
         self._recorder = recorder
         self._parts = parts
@@ -87,6 +84,7 @@ class Monitor(Part):
             latency_us=source.latency_us(),
             camera_latency_us=camera.latency_us if camera else None,
             camera_latency_doubt_us=camera.doubt_us if camera else None,
+            screen_delay_us=self._registration and self._registration.screen_delay_us,
             calibrates=source.calibrates,
             pupil_unit=setup.pupil_unit,
             participant=engine.participant,

@@ -15,8 +15,10 @@ from typing import BinaryIO
 
 from ...client.protocol.errors import GazedError
 from ...drivers.recording.file import Header, Record, RecordingWriter, StoredFrame, StoredImage
+from ...drivers.recording.records import StoredPixels
 from ...models.images import Image, encode_frame
 from ..stimuli.library import Entry
+from ..stimuli.pixels import Preview
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +32,7 @@ class RawFrame:
     pixels: Image
 
 
-Item = Record | Entry | RawFrame
+Item = Record | Entry | RawFrame | Preview
 
 
 @dataclass
@@ -44,6 +46,8 @@ class OpenRecording:
     home: Path  # Where it was created.
     backlog: list[Item] = field(default_factory=list)
     frame_bytes: int = 0
+    keeps_screen: bool = False  # The live screen's pixels.
+    previews: dict[str, tuple[int, int]] = field(default_factory=dict)  # By id: the latest one's time, and when kept.
     digests: set[str] = field(default_factory=set)
     free_bytes: float = math.inf  # On its disk.
     mishap: str | None = None  # What became of the file, if someone moved or deleted it.
@@ -99,6 +103,8 @@ class OpenRecording:
                 log.warning("a picture is missing from the recording: %s", error)
         elif isinstance(item, RawFrame):
             self.writer.write(StoredFrame(item.t_us, item.arrival_us, encode_frame(item.pixels, 90)))
+        elif isinstance(item, Preview):
+            self.writer.write(StoredPixels(item.id, item.t_us, item.t_us, item.size_px, item.jpeg()))
         else:
             self.writer.write(item)
 

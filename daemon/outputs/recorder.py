@@ -30,6 +30,7 @@ FLUSH_S = 0.25
 MAX_BACKLOG = 500_000  # Records: two minutes at 2000 Hz.
 MAX_FRAME_BACKLOG_BYTES = 256 * 2**20
 MIN_FREE_BYTES = 2**30  # Below this, frames are left out, so that there is room for gaze.
+PREVIEW_INTERVAL_US = 450_000  # Of a picture that keeps changing. It is a little under two flushes.
 _SLOW_US = 700_000
 _CLOSING_S = 1.0
 # Recordings get passed on, so their headers hold only these settings: no address, host, path or secret.
@@ -52,7 +53,8 @@ class Recorder(Output):
     def __init__(self, core: Core, source: Source) -> None:
         super().__init__()
         self._config, self._engine, self._library = core.config, core.engine, core.library
-        self._has_frames = core.registration is not None
+        self._has_frames = core.registration is not None and core.config.camera.share
+        self._previews = core.following.pixels.previews
         self._display_lock = core.presenter.lock  # A restart must not fall within a `show`.
         self._source = source
         self._worker = Worker("recording")
@@ -80,6 +82,7 @@ class Recorder(Output):
     async def drain(self) -> None:
         """Write what has gathered, unless the disk is busy."""
         if (recording := self._open) and self._writing_since_us is None:
+            self._keep_previews(recording, PREVIEW_INTERVAL_US)
             with suppress(RequestError):
                 await self._write(recording, last=False)
 
@@ -108,8 +111,9 @@ class Recorder(Output):
         """Start a recording, and a showing with it. What is None is as the seat has it, or as configured."""
         settings = self._config.recording
         frames = settings.frames if frames is None else frames
-        if frames and not self._config.camera.share:
-            raise RequestError("not_allowed", "recording frames needs camera.share = true in the configuration")
+        if frames and not (self._config.camera.share or self._config.screen.share):
+            reason = "recording frames needs camera.share = true in the configuration, or screen.share for the screen's"
+            raise RequestError("not_allowed", reason)
         async with self._lock, self._display_lock:
             if self._open:
                 raise RequestError("already_recording", f"already recording to {self._open.path}")
@@ -128,7 +132,7 @@ class Recorder(Output):
                 recording = await self._worker.call(OpenRecording.create, folder, header, self._engine.now_us())
             except OSError as error:
                 raise RequestError("recording_failed", f"cannot record in {folder}: {error.strerror}") from None
-            engine = self._engine
+            engine, recording.keeps_screen = self._engine, frames
             with engine.restarted():
                 self._open, self._failure, self.keeps_inputs, engine.trial = recording, None, True, header.trial
                 if header.participant:
@@ -144,6 +148,7 @@ class Recorder(Output):
             if recording is None:
                 raise RequestError("recording_failed" if failure else "not_recording", failure or "not recording")
             async with self._display_lock:
+                self._keep_previews(recording, 0)
                 with self._engine.restarted():
                     self._detach()
             await self._write(recording, last=True)
@@ -159,7 +164,7 @@ class Recorder(Output):
         if (recording := self._open) is None:
             return
         entry = self._library.in_use(input.id, input.digest) if type(input) is inputs.Picture else None
-        if entry and entry.digest not in recording.digests:
+        if entry and entry.digest and entry.digest not in recording.digests:
             recording.digests.add(entry.digest)
             recording.backlog.append(entry)
         recording.backlog.append(input)
@@ -175,6 +180,17 @@ class Recorder(Output):
             else:
                 recording.frame_bytes += frame.pixels.nbytes
                 recording.backlog.append(RawFrame(frame.pose.t_us, self._engine.now_us(), frame.pixels))
+
+    def _keep_previews(self, recording: OpenRecording, interval_us: int) -> None:
+        """Keep the newest pixels of each picture that has changed, unless some were kept within this interval."""
+        t_us = self._engine.now_us()
+        for layer in self._engine.layers if recording.free_bytes >= MIN_FREE_BYTES else ():
+            preview = self._previews.get(layer.showing.picture.id)
+            if preview and (recording.keeps_screen or not layer.is_live):
+                latest_us, kept_us = recording.previews.get(preview.id, (None, t_us - interval_us))
+                if preview.t_us != latest_us and not 0 <= t_us - kept_us < interval_us:
+                    recording.previews[preview.id] = preview.t_us, t_us
+                    recording.backlog.append(preview)
 
     def _detach(self) -> OpenRecording | None:
         recording, self._open, self.keeps_inputs, self._engine.trial = self._open, None, False, None

@@ -17,6 +17,7 @@ from ...drivers.simulation.world import World
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import ScreenFacts
 from ...models.images import decode_image, encode_jpeg
+from ...models.pipeline.inputs import Show
 from ..config.rig import plan_rig
 from ..config.settings import Config
 from ..stimuli.library import Entry
@@ -110,4 +111,4 @@ class DemoSource(LiveSource):
         if id is None:
             self._sink.hide(now_us())
         else:
-            await self._sink.show(id, None, now_us())
+            await self._sink.show(Show(now_us(), now_us(), id))

@@ -1,9 +1,10 @@
-"""Inputs from a tracker and a scene camera."""
+"""Inputs from a tracker, a scene camera and the screen."""
 
 import asyncio
 import statistics
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ...client.protocol.messages import Problem
 from ...drivers.clock import now_us
@@ -15,6 +16,7 @@ from ...models.geometry.screen import ScreenFacts, Size
 from ...models.images import Image
 from ...models.pipeline.inputs import Sample, Tick
 from ...models.registration.latency import Latency
+from ...models.snapshot import Snapshot
 from ..config.rig import Rig
 from ..config.settings import Config
 from ..stimuli.registration import RegisteredFrame
@@ -25,6 +27,7 @@ from .source import Source
 
 CAMERA_ADVICE = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
 _TICK_S = 0.125
+_TRACKER = "the tracker"
 
 
 class LiveSource(Source):
@@ -50,6 +53,9 @@ class LiveSource(Source):
             device = Camera(camera.source, self._on_camera_frame, size_px=camera.gaze_area_px or can.gaze_area_px)
             self.replayed = device.is_file
             self._devices.append(device)
+        self.has_screen = config.screen.source is not None
+        if config.screen.source is not None:
+            self._devices.append(self._open_screen(config.screen.source, config.screen.size_px))
         is_measured = rig.has_frames and not can.frames and not self.replayed
         self._camera_latency = CameraLatency(camera.latency_ms, measured=is_measured)
         tracker_sink = TrackerSink(self._on_sample, self._register, self._on_screen, self._frame_px)
@@ -57,7 +63,7 @@ class LiveSource(Source):
 
     @property
     def parts(self) -> list[Part]:
-        """Itself, the tracker and the camera."""
+        """Itself, the tracker, the camera and the screen."""
         return [self, self.tracker, *self._devices]
 
     async def run(self) -> None:
@@ -84,12 +90,14 @@ class LiveSource(Source):
         """Take the size, unless the user has given one or the screen is simulated."""
         if self.simulated:
             return False
-        geometry = self._rig.geometry
+        geometry, is_trackers = self._rig.geometry, witness == _TRACKER
         self._screen_check.reported = witness, size_px
         known_px, in_use = geometry.screen.size_px, self._sink.shown_id or self._sink.is_recorded
         # Of two witnesses that disagree, the later is believed only while that moves no picture and no recording.
-        if known_px is None or (differ(known_px, size_px) and not in_use):
-            geometry.screen = ScreenFacts(size_px)
+        # The screen's own pixels give way to the tracker, since gaze is in that one's.
+        overrules = is_trackers and self.has_screen
+        if known_px is None or (differ(known_px, size_px) and (overrules or not in_use)):
+            geometry.screen, geometry.screen_is_trackers = ScreenFacts(size_px), is_trackers
             self._sink.set_up()
         return geometry.given_screen.size_px is None and not differ(geometry.screen.size_px or size_px, size_px)
 
@@ -103,6 +111,17 @@ class LiveSource(Source):
             yield Problem(self.name, message.format(*self._misfit_px, *self._required_px), advice)
         yield from self._camera_latency.problems()
         yield from self._screen_check.problems(self._sink.setup.screen.size_px)
+
+    def _open_screen(self, source: str | int, size_px: Size | None) -> Part:
+        from ...drivers.video.screen import open_screen
+
+        loop = asyncio.get_running_loop()
+
+        def hand_over(snapshot: Snapshot | None = None) -> None:
+            with suppress(RuntimeError):  # The loop has closed.
+                loop.call_soon_threadsafe(self._sink.take_screen, snapshot)
+
+        return open_screen(source, hand_over, size_px=size_px, on_lost=hand_over)
 
     def _on_sample(self, sample: Sample) -> None:
         self._sink.feed(sample)
@@ -126,7 +145,7 @@ class LiveSource(Source):
 
     def _on_screen(self, size_px: Size) -> None:
         if self._rig.geometry.space == "screen":
-            self.report_screen(size_px, "the tracker")
+            self.report_screen(size_px, _TRACKER)
 
     def _frame_px(self) -> Size:
         lens = self._sink.setup.lens

@@ -24,8 +24,26 @@ _JUDGED_SAMPLES = 2000
 _TELLING_SAMPLES = 100
 
 
-def open_file(path: Path, config: Config, video: Path | None = None, select: Selection | None = None) -> ReplayFile:
+def open_file(
+    path: Path,
+    config: Config,
+    video: Path | None = None,
+    select: Selection | None = None,
+    screen_video: Path | None = None,
+) -> ReplayFile:
     """Open a gazed recording, or the selected recording of a tracker's file with its scene video."""
+    file = _open(path, config, video, select, has_screen=screen_video is not None)
+    if screen_video is None:
+        return file
+    if file.geometry.space == "scene" and not file.has_frames:
+        advice = "it was recorded without them" if file.is_recording else "give their video with --video"
+        raise GazedError(f"--screen-video needs the scene camera's frames to find the screen in {path}; {advice}")
+    from .screen_video import WithScreenVideo
+
+    return WithScreenVideo(file, screen_video, config.screen.offset_ms)
+
+
+def _open(path: Path, config: Config, video: Path | None, select: Selection | None, *, has_screen: bool) -> ReplayFile:
     if not is_recording(path):
         source = open_source(path, video, select, _picture_sizes(config.stimuli.folder))
         if video and not (source.area_px or config.camera.gaze_area_px):
@@ -35,7 +53,7 @@ def open_file(path: Path, config: Config, video: Path | None = None, select: Sel
         raise GazedError(f"{path} is a gazed recording, which holds its own poses or frames; leave out --video")
     if select and select.keys() != {"participant"}:
         raise GazedError(f"{path} is a gazed recording, of which --select takes only a participant")
-    return RecordedFile(Recording(path), config, select["participant"] if select else None)
+    return RecordedFile(Recording(path), config, select["participant"] if select else None, has_screen=has_screen)
 
 
 def _picture_sizes(folder: Path | None) -> Callable[[str], Size | None]:

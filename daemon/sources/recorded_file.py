@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from ...client.protocol.errors import GazedError
 from ...drivers.readers.gaze_file import SceneFrame
 from ...drivers.recording.file import Header, Recording, StoredFrame, StoredImage
+from ...drivers.recording.records import Record, StoredPixels
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.lens import Lens
 from ...models.geometry.screen import ScreenFacts, Size
@@ -34,16 +35,20 @@ class RecordedFile(ReplayFile):
     """With a stimulus folder and recorded frames, it gives the frames in place of the recorded poses and maps.
 
     Its geometry is its own, except where the configuration says otherwise. With `participant`, it gives only
-    that person's stretches; the name "-" stands for those before anyone was named.
+    that person's stretches; the name "-" stands for those before anyone was named. With `has_screen`, a video of the
+    screen takes the place of any live screen that was recorded.
     """
 
     is_recording = True
 
-    def __init__(self, recording: Recording, config: Config, participant: str | None = None) -> None:
+    def __init__(
+        self, recording: Recording, config: Config, participant: str | None = None, *, has_screen: bool = False
+    ) -> None:
         self.path = recording.path
         self.recording = recording
         self.header = recording.header
-        self.has_frames = self.header.frames and config.stimuli.folder is not None
+        self.has_frames = self.header.frames and (config.stimuli.folder is not None or has_screen)
+        self._is_screen_replaced = has_screen
         self._config = config
         setup = next((record for record in recording.records() if isinstance(record, inputs.Setup)), None)
         self.start_us = setup.t_us if setup else 0
@@ -76,7 +81,6 @@ class RecordedFile(ReplayFile):
         return _steps_of(self._participant, self._all_steps(), self.recording.header.participant)
 
     def _all_steps(self) -> Iterator[Step]:
-        replaced = (inputs.Saliency, inputs.Predictor) if self.has_frames else ()
         frame: StoredFrame | None = None  # It waits for its pose, which tells its latency.
         lenses: tuple[Lens, Lens] | None = None  # The recorded one, and what the user has made of it.
         for record in self.recording.records():
@@ -87,7 +91,8 @@ class RecordedFile(ReplayFile):
                 lenses = (record.lens, setup.lens) if record.lens and setup.lens else None
             elif isinstance(record, inputs.Registered):
                 latency = self._latency(record)
-                if not self.has_frames:
+                # A changing screen can be found again only with its pixels.
+                if not self.has_frames or (record.pose.of_screen and not self._is_screen_replaced):
                     pose = relensed(record.pose, *lenses) if lenses else record.pose
                     t_us = pose.t_us + record.latency_us - latency.latency_us
                     yield inputs.Registered(t_us, record.arrival_us, replace(pose, t_us=t_us), *latency)
@@ -101,8 +106,16 @@ class RecordedFile(ReplayFile):
                     self._spooled[record.digest] = self._spool.write(msgspec.msgpack.encode(record.data)), offset
             elif isinstance(record, StoredFrame):
                 frame = record
-            elif not isinstance(record, (Header, *replaced)):
-                yield cast(inputs.Input, record)
+            elif not isinstance(record, Header) and not self._is_replaced(record):
+                yield cast(Step, record)
+
+    def _is_replaced(self, record: Record) -> bool:
+        """Whether this is worked out anew: a still picture's maps with the frames, the screen with its video."""
+        if isinstance(record, inputs.Saliency) and record.rect is None:
+            return self.has_frames
+        if isinstance(record, inputs.Saliency | inputs.Changed | StoredPixels):
+            return self._is_screen_replaced and record.id == inputs.SCREEN
+        return self._is_screen_replaced and isinstance(record, inputs.LiveScreen)
 
     def progress(self) -> float:
         """Return how much of the file has been read."""

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from ...client.protocol.errors import GazedError
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
+from ...drivers.recording.records import StoredPixels
 from ...drivers.stimuli import StimulusData
 from ...models.pipeline import inputs
+from ..stimuli.pixels import Preview
 from ..worker import Worker
-from .replay_file import ReplayFile, Step
+from .replay_file import ReplayFile, ScreenFrame, Step
 from .sink import ReplaySink
 from .source import Source
 
@@ -41,6 +43,7 @@ class ReplaySource(Source):
         self.description = file.path.name
         self.simulated = file.header.simulated
         self.is_exact = file.is_recording
+        self.has_screen = file.has_screen
         self._clock = clock
         self._sink = sink
         self._named = named and not file.is_recording
@@ -123,26 +126,40 @@ class ReplaySource(Source):
             sink.new_epoch()
             clock.t_us = step.t_us
         clock.t_us = max(clock.t_us, step.arrival_us)
+        if isinstance(step, inputs.Picture):
+            sink.set_preview(step.id, None)
         if isinstance(step, SceneFrame):
             await sink.register(step.pixels, step.t_us, step.latency)
+        elif isinstance(step, ScreenFrame):
+            sink.take_screen(step.snapshot, settles=not self.file.is_recording)
+        elif isinstance(step, StoredPixels):
+            sink.set_preview(step.id, Preview(step.id, step.t_us, step.size_px, lambda: step.jpeg))
         elif self.file.is_recording and not self.file.has_frames:  # It holds the workers' results too.
             sink.feed(step)
         elif isinstance(step, inputs.Show):
             await self._show(step)
         elif isinstance(step, inputs.Hide):
-            sink.hide(step.t_us)
+            sink.hide(step.t_us, step.id)
         elif isinstance(step, inputs.Picture):
             if data := self.file.image(step.digest):
                 await sink.add_picture(step.id, data, step.regions)
+            elif step.digest == inputs.NO_PIXELS:
+                sink.add_blank(step.id, step.size_px, step.regions)
         elif isinstance(step, inputs.SetRegions):
             sink.set_regions(step.id, step.regions)
         else:
+            if isinstance(step, inputs.Update):
+                sink.unfollow(step.id)
             sink.feed(step)
         await sink.settle()
 
     def _rewind(self) -> None:
         self._steps, self._error = None, None
         self._batch.clear()
+        if self.has_screen:
+            self._sink.take_screen(None)
+        elif self.file.is_recording:
+            self._sink.feed(inputs.LiveScreen(self._clock.t_us, self._clock.t_us))
         if self._announced_by_file or self.file.is_recording:
             self._sink.hide(self._clock.t_us)
         with self._sink.restarted(renumber=True):
@@ -156,14 +173,14 @@ class ReplaySource(Source):
         try:
             for step in self._steps:
                 self._batch.append(step)
-                if len(self._batch) >= _BATCH or isinstance(step, SceneFrame):
+                if len(self._batch) >= _BATCH or isinstance(step, SceneFrame | ScreenFrame):
                     return
         except GazedError as error:
             self._error = error
 
     async def _show(self, show: inputs.Show) -> None:
         self._announced_by_file = True
-        if await self._sink.show(show.id, show.rect, show.t_us):
+        if await self._sink.show(show):
             await self._sink.settle()
         elif show.id not in self._unknown_ids and len(self._unknown_ids) <= _MAX_UNKNOWN_IDS:
             self._unknown_ids.append(show.id)

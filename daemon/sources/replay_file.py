@@ -3,14 +3,26 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
 from ...drivers.recording.file import Header
+from ...drivers.recording.records import StoredPixels
 from ...drivers.stimuli import StimulusData
 from ...models.pipeline import inputs
+from ...models.snapshot import Snapshot
 from ..config.geometry import Geometry
 
-Step = inputs.Input | SceneFrame | ClockReset
+
+class ScreenFrame(NamedTuple):
+    """A frame of a video of the screen. Without a snapshot, the video has ended."""
+
+    t_us: int
+    arrival_us: int
+    snapshot: Snapshot | None
+
+
+Step = inputs.Input | SceneFrame | ScreenFrame | StoredPixels | ClockReset
 
 
 class ReplayFile(ABC):
@@ -21,7 +33,8 @@ class ReplayFile(ABC):
     header = Header()  # Who and what, as far as the file says.
     start_us: int
     is_recording = False
-    has_frames = False  # Whether its steps include frames to register.
+    has_frames = False  # Whether its steps include frames to register,
+    has_screen = False  # and frames of the screen.
 
     @abstractmethod
     def steps(self) -> Iterator[Step]:

@@ -4,12 +4,14 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 
 from ...client.protocol.attention import Region
-from ...client.protocol.envelope import Rect
 from ...drivers.stimuli import StimulusData
+from ...models.geometry.screen import Size
 from ...models.images import Image
-from ...models.pipeline.inputs import Setup
+from ...models.pipeline.inputs import Setup, Show
 from ...models.registration.latency import Latency
+from ...models.snapshot import Snapshot
 from ..core import Core
+from ..stimuli.pixels import Preview
 from ..stimuli.registration import RegisteredFrame
 
 
@@ -39,20 +41,24 @@ class Sink:
         entry, _ = await self._core.library.add(id, data)
         entry.regions = regions
 
-    async def show(self, id: str, rect: Rect | None, t_us: int) -> bool:
+    async def show(self, show: Show) -> bool:
         """Say that a picture is on the screen. If it is unknown, the screen counts as empty and this returns false."""
         presenter, folder = self._core.presenter, self._core.folder
-        if not self._core.library.get(id) and not (folder and id in folder.files):
-            presenter.hide(t_us)
+        if not self._core.library.get(show.id) and not (folder and show.id in folder.files):
+            presenter.hide(show.t_us)
             return False
-        entry = await presenter.fetch(id)
-        presenter.check_place(rect)
-        presenter.show(entry, rect, t_us)
+        entry = await presenter.fetch(show.id)
+        presenter.check_place(show.rect)
+        presenter.show(entry, show)
         return True
 
-    def hide(self, t_us: int) -> None:
-        """Say that nothing is on the screen."""
-        self._core.presenter.hide(t_us)
+    def hide(self, t_us: int, id: str | None = None) -> None:
+        """Say that this picture is not on the screen, or that none is."""
+        self._core.presenter.hide(t_us, id)
+
+    def take_screen(self, snapshot: Snapshot | None, *, settles: bool = True) -> None:
+        """Give the screen's pixels, or None when they have ended. If they are the rig's, they `settle` its size."""
+        self._core.following.screen.take(snapshot, settles=settles)
 
     def take_frame(self, frame: RegisteredFrame, latency: Latency) -> None:
         """Feed the pose of a registered frame, which shows the scene as it was `latency` before its own time."""
@@ -81,6 +87,7 @@ class LiveSink(Sink):
     def set_up(self) -> None:
         """Say that the rig's geometry has changed."""
         self._core.engine.set_up()
+        self._core.following.screen.refit()
 
 
 class ReplaySink(Sink):
@@ -109,14 +116,27 @@ class ReplaySink(Sink):
         await self._core.library.settled()
         self.take_frame(await self._core.registration.register(pixels, t_us), latency)
 
+    def add_blank(self, id: str, size_px: Size, regions: tuple[Region, ...]) -> None:
+        """Make a picture known that has no pixels."""
+        self._core.library.add_blank(id, size_px).regions = regions
+
     def set_regions(self, id: str, regions: tuple[Region, ...]) -> None:
-        """Replace the regions of a picture, if it is known."""
-        if entry := self._core.library.get(id):
-            self._core.presenter.set_regions(entry, regions)
+        """Replace the regions of a picture."""
+        self._core.presenter.set_regions(id, regions)
+
+    def set_preview(self, id: str, preview: Preview | None) -> None:
+        """Give the recorded pixels of a repainted picture or the live screen. None says that they are out of date."""
+        previews = self._core.following.pixels.previews
+        previews.update({id: preview}) if preview else previews.pop(id, None)
+
+    def unfollow(self, id: str) -> None:
+        """Say that a recording has all that follows from this picture's changes."""
+        self._core.following.pixels.by_id.pop(id, None)
 
     async def settle(self) -> None:
-        """Wait until the maps of what has been shown are fed."""
+        """Wait until the changes and maps of what has been shown are fed."""
         await self._core.saliency.settled()
+        await self._core.following.settle()
 
     async def drain(self) -> None:
         """Wait until the outputs have taken all that was published."""

@@ -20,6 +20,7 @@ class Source(Part):
     simulated = False
     replayed = False
     is_exact = False  # A recording, whose messages no command may change.
+    has_screen = False  # It gives the screen's pixels.
     tracker: Tracker | None = None
     calibrates = False  # Whether gazed can lead that tracker's calibration.
 

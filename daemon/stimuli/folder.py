@@ -110,4 +110,4 @@ class StimulusFolder(Part):
         else:
             height, width, _ = decode_image(data.image).shape
             size_px = width, height
-        return Entry(id, digest, size_px, files.read_regions(), load=read), reference
+        return Entry(id, digest, size_px, files.read_regions(), load=read, content=data.content), reference

@@ -14,8 +14,10 @@ from ...drivers.part import Part
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import Size
 from ...models.images import Image, decode_image
+from ...models.pipeline.inputs import NO_PIXELS, Content
 from ...models.registration import Reference
 from ...models.saliency.depth import decode_depth
+from ...models.snapshot import Snapshot
 from ..worker import Worker
 from .registration import RegistrationWorker
 
@@ -36,6 +38,8 @@ class Entry:
     data: StimulusData | None = None  # A sent picture's files. Those in the folder are kept only while in use.
     load: Callable[[], StimulusData] | None = None  # Reads them from the folder.
     is_filed_image: bool = False  # A client has changed only its content or depth, so it still follows its file.
+    content: Content = "photo"
+    lacks_reference: bool = False  # It is a repaint, which registration was not told of.
 
     @property
     def held_bytes(self) -> int:
@@ -45,11 +49,12 @@ class Entry:
     def read(self) -> StimulusData:
         """Return the picture's files. It may touch the disk, so call it on a worker.
 
-        Raises GazedError if they are in the folder and have been replaced or removed.
+        Raises GazedError if it has none, or they are in the folder and have been replaced or removed.
         """
         data = self.data
         if data is None:
-            assert self.load
+            if self.load is None:
+                raise GazedError(f"the picture {self.id!r} has no pixels; send its `image`")
             if (data := self.load()).digest() != self.digest:
                 raise GazedError(f"the file of {self.id!r} has just been replaced")
         return data
@@ -81,8 +86,9 @@ class Library(Part):
 
     name = "library"
 
-    def __init__(self, registration: RegistrationWorker | None) -> None:
+    def __init__(self, registration: RegistrationWorker | None, default_content: Content = "photo") -> None:
         super().__init__()
+        self._default_content = default_content
         self.registration = registration
         self.filed: dict[str, Entry] = {}
         self.sent = _SentPictures(self._evicted)
@@ -107,7 +113,7 @@ class Library(Part):
     def read(self, id: str, digest: str) -> StimulusData | None:
         """Return the files of a picture that is in use. It may read the disk."""
         entry = self.in_use(id, digest)
-        return entry.read() if entry else None
+        return entry.read() if entry and digest != NO_PIXELS else None
 
     def use(self, *entries: Entry) -> None:
         """Keep these pictures, with their files, until the next call. The pipeline may name them meanwhile."""
@@ -116,12 +122,13 @@ class Library(Part):
             if entry.load and self._in_use.get(key) is not entry:
                 entry.data = None
         for entry in entries:
-            if entry.data is None:
+            if entry.data is None and entry.load:
                 self._decoder.call(entry.read).add_done_callback(partial(self._keep, entry))
 
     async def hold(self, entry: Entry) -> None:
         """Read a picture's files before it is given to `use`. Raises GazedError if they are no longer the same."""
-        entry.data = entry.data or await self._decoder.call(entry.read)
+        if entry.load:
+            entry.data = entry.data or await self._decoder.call(entry.read)
 
     async def add(self, id: str, data: StimulusData) -> tuple[Entry, Image | None]:
         """Return the entry, and the pixels if they had to be decoded.
@@ -129,13 +136,16 @@ class Library(Part):
         A known picture keeps its regions. Nothing changes if the data is bad.
         """
         known = self.get(id)
-        digest, rgb = await self._decoder.call(_decode, data, known.digest if known else None)
+        same = known.digest if known and not known.lacks_reference else None
+        digest, rgb = await self._decoder.call(_decode, data, same)
         if rgb is None:
             assert known
             known.data = data
             return known, None
         await self.settled()  # So that decoded pictures cannot pile up.
-        entry = Entry(id, digest, (rgb.shape[1], rgb.shape[0]), known.regions if known else (), data)
+        entry = Entry(
+            id, digest, (rgb.shape[1], rgb.shape[0]), known.regions if known else (), data, content=data.content
+        )
         if known and known.data and known.data.image == data.image:
             entry.is_filed_image = known.is_filed_image or known.load is not None
         self.forget(id)
@@ -144,6 +154,28 @@ class Library(Part):
             self._building = self._builder.call(Reference.build, id, rgb)
             self._building.add_done_callback(lambda job: self._built(entry, job))
         return entry, rgb
+
+    def add_blank(self, id: str, size_px: Size) -> Entry:
+        """Return the entry for a picture without pixels. A known picture keeps its regions."""
+        known = self.get(id)
+        self.forget(id)
+        entry = self.sent[id] = Entry(id, NO_PIXELS, size_px, known.regions if known else ())
+        entry.content = known.content if known else self._default_content
+        return entry
+
+    async def repaint(self, shown: Entry, image: bytes, t_us: int) -> tuple[Entry, Snapshot | None]:
+        """Return the entry for a shown picture's new pixels, and their snapshot unless they are the same as before."""
+        data = StimulusData(image, shown.content)
+        digest, rgb = await self._decoder.call(_decode, data, shown.digest)
+        if rgb is None:
+            return shown, None
+        snapshot = await self._decoder.call(Snapshot.of, t_us, rgb)
+        self.forget(shown.id)
+        entry = self.sent[shown.id] = Entry(
+            shown.id, digest, snapshot.size_px, shown.regions, data, content=data.content
+        )
+        entry.lacks_reference = self.registration is not None  # It takes far longer to build than a repaint may.
+        return entry, snapshot
 
     async def settled(self) -> None:
         """Wait until registration knows every sent picture."""

@@ -8,11 +8,15 @@ from msgspec.structs import replace
 from ...client.protocol.attention import Region
 from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError, RequestError
+from ...models.geometry.rects import whole
 from ...models.images import Image
 from ...models.pipeline import inputs
+from ...models.pipeline.layer import Placement
 from ...models.registration.latency import Latency
+from ...models.snapshot import Snapshot
 from ..engine import Engine
 from .folder import StimulusFolder
+from .following import Following
 from .library import Entry, Library
 from .registration import RegisteredFrame, RegistrationWorker
 from .saliency import Computed, SaliencyWorker
@@ -28,6 +32,7 @@ class Presenter:
         saliency: SaliencyWorker,
         registration: RegistrationWorker | None,
         folder: StimulusFolder | None,
+        following: Following,
     ) -> None:
         self.lock = asyncio.Lock()  # Commands hold it, so that their changes stay in order while an image is decoded.
         self._engine = engine
@@ -35,6 +40,7 @@ class Presenter:
         self._saliency = saliency
         self._registration = registration
         self._folder = folder
+        self._following = following
 
     async def find(self, id: str) -> Entry:
         """Return the picture that was sent or filed under this id, or raise RequestError."""
@@ -65,50 +71,77 @@ class Presenter:
                 "Set screen.size_px, as with --set 'screen.size_px=[1920,1080]'",
             )
 
-    def show(self, entry: Entry, rect: Rect | None, t_us: int, rgb: Image | None = None) -> None:
-        """Say that a picture has been on the screen since `t_us`. `rgb` saves decoding it again for its maps."""
+    def show(self, entry: Entry, show: inputs.Show, rgb: Image | None = None) -> None:
+        """Say that a picture is on the screen. `rgb` saves decoding it again for its maps."""
+        engine = self._engine
         if self._registration:
-            self._registration.expect(entry.id)
-        self._describe(entry, rgb)
-        self._engine.feed(inputs.Show(t_us, self._engine.now_us(), entry.id, rect))
-        self._saliency.keep_only((entry.digest,))
+            self._registration.expect(entry.id if entry.digest else None)
+        is_whole = not Placement.of(show.t_us, entry.size_px, show, engine.setup.screen.size_px).is_partial
+        self._describe(entry, rgb, with_maps=is_whole)
+        self._use(entry)
+        before = engine.layer(entry.id)
+        engine.feed(replace(show, arrival_us=engine.now_us()))
+        self._saliency.keep_only(self._shown_digests)
+        if engine.layer(entry.id) is not before or entry.id not in self._following.pixels.by_id:
+            self._following.begin(entry, show.t_us, whole(entry.size_px) if is_whole else None)
+        self._following.poke()
 
-    def hide(self, t_us: int) -> None:
-        """Say that nothing has been on the screen since `t_us`."""
+    def update(self, entry: Entry, update: inputs.Update, snapshot: Snapshot | None) -> None:
+        """Change a shown picture, which `entry` describes from now on. `snapshot` has its new pixels, if any."""
+        layer = self._engine.layer(entry.id)
+        before = layer and self._library.in_use(entry.id, layer.showing.picture.digest)
+        if update.regions is not None:
+            entry.regions = update.regions
+        self._engine.feed(replace(update, arrival_us=self._engine.now_us()))
+        if update.rect or update.clip or entry is not before:
+            self._following.update(before or entry, entry, update.t_us, snapshot)
+        self._use(entry)
+
+    def hide(self, t_us: int, id: str | None = None) -> None:
+        """Say that this picture has not been on the screen since `t_us`, or that none has."""
+        self._engine.feed(inputs.Hide(t_us, self._engine.now_us(), id))
         if self._registration:
-            self._registration.expect(None)
-        self._engine.feed(inputs.Hide(t_us, self._engine.now_us()))
+            top = self._engine.shown
+            self._registration.expect(top.id if top and self._library.in_use(top.id, top.digest) else None)
         self._saliency.drop_retry()
+        self._following.poke()
 
-    def set_regions(self, entry: Entry, regions: tuple[Region, ...]) -> None:
-        """Replace a picture's regions, whether or not it is shown."""
-        entry.regions, t_us = regions, self._engine.now_us()
-        self._engine.feed(inputs.SetRegions(t_us, t_us, entry.id, regions))
+    def set_regions(self, id: str, regions: tuple[Region, ...]) -> None:
+        """Replace the regions of the live screen or a known picture, whether or not it is shown."""
+        if entry := self._library.get(id):
+            entry.regions = regions
+        self._engine.feed(inputs.SetRegions(self._engine.now_us(), self._engine.now_us(), id, regions))
 
     def recognise(self, frame: RegisteredFrame, latency: Latency) -> None:
         """Feed a frame's pose, and the picture that it names. It shows the scene `latency` before its own time."""
-        if entry := self._library.get(frame.pose.stimulus):
+        if not frame.pose.of_screen and (entry := self._library.get(frame.pose.stimulus)):
             self._describe(entry)
         pose = replace(frame.pose, t_us=frame.pose.t_us - latency.latency_us)
         self._engine.feed(inputs.Registered(pose.t_us, self._engine.now_us(), pose, *latency))
 
-    def _describe(self, entry: Entry, rgb: Image | None = None) -> None:
+    @property
+    def _shown_digests(self) -> tuple[str, ...]:
+        return tuple(layer.showing.picture.digest for layer in self._engine.layers)
+
+    def _use(self, entry: Entry) -> None:
+        """Have the library keep this picture's files, and those of the shown ones."""
+        shown = (layer.showing.picture for layer in self._engine.layers)
+        self._library.use(*filter(None, (self._library.in_use(it.id, it.digest) for it in shown)), entry)
+
+    def _describe(self, entry: Entry, rgb: Image | None = None, *, with_maps: bool = True) -> None:
         """Make sure that the pipeline knows the picture, and has or will get its maps."""
         engine = self._engine
-        known, shown = engine.described(entry.id), engine.shown
-        if not known or (known.digest, known.regions) != (entry.digest, entry.regions):
-            t_us, displayed = engine.now_us(), self._library.in_use(shown.id, shown.digest) if shown else None
-            self._library.use(*filter(None, (displayed, entry)))
+        known, layer = engine.described(entry.id), engine.layer(entry.id)
+        if not known or (known.digest, known.size_px, known.regions) != (entry.digest, entry.size_px, entry.regions):
+            self._use(entry)
+            t_us = engine.now_us()
             engine.feed(inputs.Picture(t_us, t_us, entry.id, entry.digest, entry.size_px, entry.regions))
-        elif known == shown:
+        elif layer and known == layer.showing.picture:
             return  # Its maps were asked for when it came.
-        if engine.lacks_saliency(entry.id, entry.digest):
-            self._saliency.keep_only((entry.digest, (shown or entry).digest))
+        if with_maps and entry.digest and engine.lacks_saliency(entry.id, entry.digest):
+            self._saliency.keep_only((entry.digest, *self._shown_digests))
             self._saliency.request(entry, rgb, partial(self._deliver, entry.id))
 
     def _deliver(self, id: str, computed: Computed) -> None:
-        engine, t_us = self._engine, self._engine.now_us()
-        if engine.lacks_saliency(id, computed.saliency.digest):
-            if not engine.has_predictor(computed.saliency.predictor):
-                engine.feed(replace(computed.predictor, t_us=t_us, arrival_us=t_us))
-            engine.feed(replace(computed.saliency, t_us=t_us, arrival_us=t_us, id=id))
+        if self._engine.lacks_saliency(id, computed.saliency.digest):
+            self._engine.add_saliency(computed.predictor, computed.of(id, self._engine.now_us()))

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import cv2
+from msgspec.structs import replace
 
+from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import Problem
 from ...drivers.clock import now_us
@@ -17,13 +20,19 @@ from ...models.geometry.screen import Size
 from ...models.images import Image
 from ...models.registration import Reference, Registrar
 from ...models.registration.pose import Pose
+from ...models.snapshot import Snapshot
 from ..config.geometry import Geometry
 from ..config.settings import Config
 from ..worker import Worker
 
+if TYPE_CHECKING:
+    from ...models.registration.screen import ScreenRegistrar
+
 log = logging.getLogger(__name__)
 _SLOW_US = 500_000
 _REMEMBER_US = 1_000_000
+_LOST_US = 3_000_000
+_MAX_WAITING_SNAPSHOTS = 16
 _ADVICE = "If it lasts, free some CPU or use smaller frames."
 
 
@@ -36,8 +45,17 @@ class RegisteredFrame(NamedTuple):
     camera_px: Size | None = None  # The size in which it came.
 
 
+class _Followed(NamedTuple):
+    snapshot: Snapshot
+    known: Rect | None
+    picture_id: str | None
+
+
 class RegistrationWorker(Part):
-    """Live frames go to `offer`, which skips to the newest. A file's go to `register`, in step."""
+    """Looks for the known pictures in scene frames, or after `follow` for a screen that changes.
+
+    Live frames go to `offer`, which skips to the newest. A file's go to `register`, in step.
+    """
 
     name = "registration"
 
@@ -47,8 +65,15 @@ class RegistrationWorker(Part):
         self._worker = Worker("registration")
         self._searcher = Worker("acquisition")
         self._lens = geometry.lens(geometry.frame_px)
-        submit = self._searcher.submit if live else None
-        self._registrar = Registrar(self._lens, method=config.registration.method, submit=submit)
+        self._submit = self._searcher.submit if live else None
+        self._registrar = Registrar(self._lens, method=config.registration.method, submit=self._submit)
+        self._screen: ScreenRegistrar | None = None
+        self._picture_id: str | None = None  # Whose poses the screen's stand for.
+        self._followed: deque[_Followed | None] = deque(maxlen=_MAX_WAITING_SNAPSHOTS if live else None)
+        self._expected: str | None = None
+        self._lost_since_us: int | None = None  # On the frames' clock.
+        self._is_lost = False
+        self.screen_delay_us: int | None = None  # How much later the frames show what the snapshots do.
         self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
         self._lock = threading.Lock()
         self._waiting: tuple[Image, int, Callable[[RegisteredFrame], None]] | None = None
@@ -68,6 +93,10 @@ class RegistrationWorker(Part):
             self._fault = now_us(), "it is slower than the camera, and skips frames", _ADVICE
         if now_us() - self._fault[0] < _REMEMBER_US:
             yield Problem(self.name, *self._fault[1:])
+        if self._is_lost and self._submit:
+            advice = "If the viewer faces it, and it scrolls or changes, send `update` or set screen.source."
+            message = "the screen is not found" if self._screen else "the shown picture is not found"
+            yield Problem(self.name, message + " in the scene camera's frames", "" if self._screen else advice)
 
     def add(self, reference: Reference) -> None:
         """Look for this picture from now on."""
@@ -79,11 +108,25 @@ class RegistrationWorker(Part):
 
     def expect(self, id: str | None) -> None:
         """Say which picture a client has put on the screen, or None."""
+        self._expected, self._lost_since_us, self._is_lost = id, None, False
         self._worker.submit(self._registrar.expect, id)
+
+    def follow(self, snapshot: Snapshot, known: Rect | None = None, picture_id: str | None = None) -> None:
+        """Look for a screen that displays this, of which only the part `known` may be real, and no longer for pictures.
+
+        With `picture_id`, the snapshot is of that picture alone, and the poses are given as its own.
+        """
+        self._followed.append(_Followed(snapshot, known, picture_id))
+        self._worker.submit(self._look_at_snapshots)
+
+    def unfollow(self) -> None:
+        """Look for the known pictures again."""
+        self._followed.append(None)
+        self._worker.submit(self._look_at_snapshots)
 
     def reset(self) -> None:
         """The clock starts again, so forget all but the pictures."""
-        self._worker.submit(self._registrar.reset)
+        self._worker.submit(self._reset)
 
     async def register(self, frame: Image, t_us: int) -> RegisteredFrame:
         """Return a file's frame with its pose."""
@@ -98,6 +141,31 @@ class RegistrationWorker(Part):
                 self._worker.submit(self._take)
             self._waiting = frame, t_us, deliver
 
+    def _reset(self) -> None:
+        self._registrar.reset()
+        if self._screen:
+            self._screen.reset()
+
+    def _look_at_snapshots(self) -> None:
+        from ...models.registration.screen import ScreenRegistrar
+
+        while self._followed:
+            if (followed := self._followed.popleft()) is None:
+                self._screen = self.screen_delay_us = None
+                continue
+            if self._screen is None or followed.picture_id != self._picture_id:
+                self._screen, self._picture_id = ScreenRegistrar(self._lens, submit=self._submit), followed.picture_id
+            try:
+                self._screen.see(followed.snapshot, followed.known)
+            except Exception as error:
+                self._note_failure(error)
+
+    def _note_failure(self, error: Exception) -> None:
+        if now_us() - self._fault[0] > _REMEMBER_US:
+            log.error("registration failed", exc_info=error)
+        self.counts["failed"] += 1
+        self._fault = now_us(), f"it failed on a frame ({type(error).__name__})", _ADVICE
+
     def _take(self) -> None:
         with self._lock:
             waiting, self._waiting = self._waiting, None
@@ -108,10 +176,7 @@ class RegistrationWorker(Part):
         except GazedError as error:  # The calibration has no lens for these frames.
             self._fault = now_us(), str(error), ""
         except Exception as error:
-            if now_us() - self._fault[0] > _REMEMBER_US:
-                log.exception("registration failed")
-            self.counts["failed"] += 1
-            self._fault = now_us(), f"it failed on a frame ({type(error).__name__})", _ADVICE
+            self._note_failure(error)
         else:
             if loop := self._loop:
                 loop.call_soon_threadsafe(self._deliver, registered, waiting[2])
@@ -125,7 +190,21 @@ class RegistrationWorker(Part):
         camera_px = frame.shape[1], frame.shape[0]
         if (lens := self._geometry.lens(camera_px)) != self._lens:
             self._lens = lens
-            self._registrar.set_lens(lens)
+            for registrar in filter(None, (self._registrar, self._screen)):
+                registrar.set_lens(lens)
         if lens.size_px != camera_px:
             frame = cast(Image, cv2.resize(frame, lens.size_px, interpolation=cv2.INTER_AREA))
-        return RegisteredFrame(frame, lens, self._registrar.process(frame, t_us), camera_px)
+        pose = self._pose(frame, t_us)
+        is_missing = pose.state != "locked" and (self._screen or self._expected) is not None
+        self._lost_since_us = since_us = min(self._lost_since_us or t_us, t_us) if is_missing else None
+        self._is_lost = since_us is not None and t_us - since_us > _LOST_US
+        return RegisteredFrame(frame, lens, pose, camera_px)
+
+    def _pose(self, frame: Image, t_us: int) -> Pose:
+        if (screen := self._screen) is None:
+            return self._registrar.process(frame, t_us)
+        pose = screen.process(frame, t_us)
+        self.screen_delay_us = delay.latency_us if (delay := screen.delay) else None
+        return (
+            replace(pose, stimulus=self._picture_id, of_screen=False) if self._picture_id and pose.of_screen else pose
+        )

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from ...client.protocol.codec import readable
+from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import Problem
 from ...drivers.clock import now_us
@@ -18,8 +20,8 @@ from ...drivers.stimuli import StimulusData
 from ...models import load_model
 from ...models.grid import Grid
 from ...models.images import Image, decode_image
-from ...models.pipeline.inputs import Predictor, Saliency
-from ...models.saliency.depth import decode_depth, depth_grids
+from ...models.pipeline.inputs import Content, Predictor, Saliency
+from ...models.saliency.depth import Depth, decode_depth, depth_grids
 from ..config.settings import SaliencySettings
 from ..worker import Worker
 from .library import Entry
@@ -35,6 +37,10 @@ class Computed(NamedTuple):
 
     saliency: Saliency
     predictor: Predictor
+
+    def of(self, id: str, t_us: int, rect: Rect | None = None) -> Saliency:
+        """Return the input that gives the maps to a picture, or to this part of it as it was at `t_us`."""
+        return replace(self.saliency, t_us=t_us, id=id, rect=rect)
 
 
 class SaliencyWorker(Part):
@@ -126,32 +132,41 @@ class SaliencyWorker(Part):
         if entry.digest not in self._cache and self._cache.currsize < MAX_CACHED_BYTES * 0.9:
             await asyncio.gather(self._compute(entry, None), return_exceptions=True)
 
+    async def draw(self, id: str, rgb: Image, content: Content) -> Computed:
+        """Return the maps of pixels that will not come again. Raises GazedError, which is also shown as a problem."""
+        return await self._guarded(id, partial(self._maps, rgb, content))
+
     async def _compute(self, entry: Entry, rgb: Image | None) -> Computed:
-        try:
-            computed = await self._worker.call(self._maps, entry, rgb)
-        except Exception as error:
-            self.counts["failed"] += 1
-            before, self._fault = self._fault, f"no map for {entry.id!r}: {error}"
-            if not isinstance(error, GazedError) and before != self._fault:
-                log.exception("saliency failed")
-            raise GazedError(self._fault) from error
-        self._fault = None
+        computed = await self._guarded(entry.id, partial(self._maps_of, entry, rgb))
         if _size_bytes(computed) <= self._cache.maxsize:
             self._cache[entry.digest] = computed
         return computed
 
-    def _maps(self, entry: Entry, rgb: Image | None) -> Computed:
+    async def _guarded(self, id: str, job: Callable[[], Computed]) -> Computed:
+        try:
+            computed = await self._worker.call(job)
+        except Exception as error:
+            self.counts["failed"] += 1
+            before, self._fault = self._fault, f"no map for {id!r}: {error}"
+            if not isinstance(error, GazedError) and before != self._fault:
+                log.exception("saliency failed")
+            raise GazedError(self._fault) from error
+        self._fault = None
+        return computed
+
+    def _maps_of(self, entry: Entry, rgb: Image | None) -> Computed:
         data = entry.read()
-        model = self._model(data.content)
         depth = None if data.depth is None else decode_depth(data.depth, data.focal_px)
-        saliency, raw = model.maps(decode_image(data.image) if rgb is None else rgb, depth)
+        return self._maps(decode_image(data.image) if rgb is None else rgb, data.content, depth, entry.digest)
+
+    def _maps(self, rgb: Image, content: Content, depth: Depth | None = None, digest: str = "") -> Computed:
+        model = self._model(content)
+        saliency, raw = model.maps(rgb, depth)
         extras = raw, *(depth_grids(depth) if depth else (None, None))
         grids = (None if array is None else Grid.pack(array) for array in extras)
         name = readable(Path(model.name).name)  # Recordings get passed on, so a file's folder is left out.
         predictor = Predictor(0, 0, tuple(model.prediction_weights))
-        return Computed(
-            Saliency(0, 0, entry.id, entry.digest, name, Grid.pack(saliency), predictor.key, *grids), predictor
-        )
+        return Computed(Saliency(0, 0, "", digest, name, Grid.pack(saliency), predictor.key, *grids), predictor)
 
 
 def _size_bytes(computed: Computed) -> int:

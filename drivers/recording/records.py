@@ -12,6 +12,7 @@ from ...client.protocol.attention import Stats
 from ...client.protocol.envelope import Message
 from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import EVENTS, Problem, Status, Stimulus
+from ...models.geometry.screen import Size
 from ...models.pipeline.inputs import Input, Participant, Predictor, Saliency, Setup
 from ..stimuli import StimulusData
 
@@ -48,6 +49,16 @@ class StoredFrame(msgspec.Struct, frozen=True):
     jpeg: bytes
 
 
+class StoredPixels(msgspec.Struct, frozen=True):
+    """How a repainted picture or the live screen looked. It is for people to see: no result depends on it."""
+
+    id: str
+    t_us: int
+    arrival_us: int
+    size_px: Size  # Of the picture. The JPEG may be smaller.
+    jpeg: bytes
+
+
 class Spare(msgspec.Struct, frozen=True):
     """Opens the chunk after one that changed the setup, the display or the participant, in case that one is damaged.
 
@@ -63,11 +74,12 @@ class End(msgspec.Struct, frozen=True):
     """The last message of a finished recording."""
 
 
-Record = Header | StoredImage | StoredFrame | Spare | End | Input | Message
+Record = Header | StoredImage | StoredFrame | StoredPixels | Spare | End | Input | Message
 _CHANNELS: dict[type[msgspec.Struct], str] = {
     Header: "header",
     StoredImage: "image",
     StoredFrame: "frame",
+    StoredPixels: "pixels",
     Spare: "spare",
     End: "end",
     **{kind: EVENT_PREFIX + topic for topic, kind in EVENTS.items()},

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from operator import itemgetter
 from typing import NamedTuple
 
-REWIND_US = 1_000_000  # Fixations and changes of picture are announced late, but by less than this.
-_MAX_ENTRIES = 8192  # Twice what 4000 Hz needs.
+REWIND_US = 5_000_000  # Fixations and changes of picture are announced late, but by less than this.
+_MAX_ENTRIES = 20_480  # Twice what 2000 Hz needs.
 
 
 class Totals(NamedTuple):

@@ -1,9 +1,13 @@
 """What is read from a showing's maps: the likeliest targets, and what has not been seen."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from ...client.protocol.attention import Target
+from ...client.protocol.envelope import Rect
+from ..cells import cover
 from ..geometry.screen import Size
 from ..grid import Map
 from .scanpath import FOVEA_DEG
@@ -11,6 +15,7 @@ from .scanpath import FOVEA_DEG
 MAX_TARGETS = 5
 _SEEN_SIGMA_DEG = 1.5  # The width of the Gaussian in which a fixation fades the saliency.
 _SEEN_STRENGTH = 3.0  # One fixation leaves exp(-3), or 5%, of the saliency under it.
+_MOST_BESIDE_NEWS = 0.5  # What is not new gets at most this much of the mass that the news gets, and of its peak.
 
 
 def likeliest_targets(density: Map, size_px: Size, px_per_degree: float) -> tuple[Target, ...]:
@@ -44,6 +49,19 @@ def unseen(saliency: Map, counts: Map, size_px: Size, px_per_degree: float) -> M
         log_left = np.log(saliency) - _SEEN_STRENGTH * (down @ counts @ across.T)
     left = np.exp(log_left - log_left.max())
     return np.asarray(left / left.sum(), np.float32)
+
+
+def led_by(news: Sequence[Rect], unseen: Map, saliency: Map, size_px: Size) -> Map:
+    """Return the map of what is unseen, with changes ahead of all else. Each change weighs the same."""
+    # The mean is added since the saliency may be older than the change.
+    texture, lead = saliency + saliency.mean(), np.zeros_like(unseen)
+    for rect in news:
+        part = texture * cover(rect, size_px, unseen.shape) ** 2  # Squared, so that the peak is on it and not beside.
+        lead += part / (part.sum() or 1)
+    if not lead.any():
+        return unseen
+    mixed = lead + unseen * _MOST_BESIDE_NEWS * min(lead.sum(), lead.max() / unseen.max())
+    return np.asarray(mixed / mixed.sum(), np.float32)
 
 
 def _falloff(to_cells: int, from_cells: int, length_sigmas: float) -> Map:

@@ -5,6 +5,7 @@ Chance is every cell of the map, not a random draw, so every result is repeatabl
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ from ..grid import Map
 Counts = NDArray[np.floating] | NDArray[np.integer]
 
 KL_BINS = 10  # Equal parts of the map's range, for `histogram_kl`.
+_RANK_BINS = 256
 _PROBABILITY_FLOOR = 2.2204e-16  # The MIT benchmark's.
 
 
@@ -35,6 +37,33 @@ def fixation_density(counts: Counts, image_size: Size, sigma_px: float) -> Map:
         counts.astype(np.float32), (0, 0), sigmaX=sigma_x, sigmaY=sigma_y, borderType=cv2.BORDER_CONSTANT
     )
     return to_distribution(np.asarray(blurred, np.float32))
+
+
+class Pooled(NamedTuple):
+    """Sums over fixations that were each scored on a map of its own, from which the measures follow."""
+
+    z_scores: float
+    ranks: NDArray[np.float64]  # Fixations, by the share of their map that is at least as high.
+    human: NDArray[np.float64]  # Fixations, by the part of their map's range,
+    chance: NDArray[np.float64]  # and as many as chance would put there.
+
+    def plus(self, other: "Pooled") -> "Pooled":
+        """Return the sums over the fixations of both."""
+        return Pooled(
+            self.z_scores + other.z_scores,
+            self.ranks + other.ranks,
+            self.human + other.human,
+            self.chance + other.chance,
+        )
+
+    def measures(self) -> dict[str, float | None]:
+        """Return `nss`, `auc` and `kl`, as a Scorer defines them. There must be a fixation."""
+        count, reached = float(self.ranks.sum()), np.flatnonzero(self.ranks)
+        return {
+            "nss": self.z_scores / count,
+            "auc": _area_under(self.ranks[reached].cumsum(), (reached + 0.5) / _RANK_BINS),
+            "kl": _divergence(self.human, self.chance / count),
+        }
 
 
 class Scorer:
@@ -68,8 +97,7 @@ class Scorer:
         reached, level = np.unique(self._cells_at_or_above[fixated], return_inverse=True)
         hits = np.bincount(level, counts[fixated]).cumsum()
         false_alarms = reached - np.bincount(level).cumsum()
-        hit_rate = np.concatenate([[0], hits / hits[-1], [1]])
-        return float(np.trapezoid(hit_rate, np.concatenate([[0], false_alarms / others, [1]])))
+        return _area_under(hits, false_alarms / others)
 
     def shuffled_auc(self, cells: Counts, elsewhere: Counts) -> float | None:
         """The chance that a fixation outranks one of `elsewhere`, the fixations on other images. Ties count half."""
@@ -85,10 +113,18 @@ class Scorer:
         holds that cell, so its share by chance is never zero.
         """
         bins, chance = self._histogram
-        human = np.bincount(bins, cells.ravel(), KL_BINS)
-        seen = human > 0
-        share = human[seen] / human.sum()
-        return float(share @ np.log(share / chance[seen])) if share.size else None
+        return _divergence(np.bincount(bins, cells.ravel(), KL_BINS), chance)
+
+    def pooled(self, cells: Counts) -> Pooled:
+        """Return the sums by which these fixations are scored together with those on other maps."""
+        counts, (bins, chance) = cells.ravel(), self._histogram
+        ranks = (self._cells_at_or_above - 1) * _RANK_BINS // counts.size
+        return Pooled(
+            float(self._z_scores @ counts),
+            np.bincount(ranks, counts, _RANK_BINS).astype(np.float64),
+            np.bincount(bins, counts, KL_BINS).astype(np.float64),
+            chance * float(counts.sum()),
+        )
 
     def information_gain(self, cells: Counts, baseline: Map) -> float | None:
         """Bits per fixation over `baseline`. Both maps must sum to 1."""
@@ -137,6 +173,17 @@ def histogram_kl(saliency: Map, cells: Counts) -> float | None:
 def score_s(saliency: Map, cells: Counts) -> float | None:
     """Return the map's mean at fixations over its mean everywhere, less 1, as `Scorer.score_s` does."""
     return Scorer(saliency).score_s(cells)
+
+
+def _area_under(hits: Counts, false_alarm_rate: Counts) -> float:
+    hit_rate = np.concatenate([[0], hits / hits[-1], [1]])
+    return float(np.trapezoid(hit_rate, np.concatenate([[0], false_alarm_rate, [1]])))
+
+
+def _divergence(human: Counts, chance: Counts) -> float | None:
+    seen = human > 0
+    share = human[seen] / human.sum()
+    return float(share @ np.log(share / chance[seen])) if share.size else None
 
 
 def _mean_at(values: NDArray[np.float64], cells: Counts) -> float | None:

@@ -1,10 +1,12 @@
 """What each region of one showing has received: visits, fixations and its share of a map."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...client.protocol.attention import Region, RegionStats
+from ...client.protocol.envelope import Rect
 from ..geometry.screen import Size
 from ..grid import Map
 from .ledger import REWIND_US
@@ -22,16 +24,20 @@ class _Tally:
     fixations: int = 0
     fixation_us: int = 0
     first_fixation_us: int = 0
+    looked_us: float = -math.inf  # The end of its latest visit.
+    changed_us: float = -math.inf  # Its latest change,
+    was_changed: bool = False  # and whether there was one before the present visit, since the one before.
 
 
 class RegionTally:
     """Adds up the visits and fixations of each region in one showing, and calls `announce` as visits go on.
 
+    That gets the phase, the region's name, the visit, and whether the region had changed since the visit before.
     A region is known by its name: one that moves keeps its totals, and one that is removed loses them.
     """
 
     def __init__(
-        self, start_us: int, size_px: Size, dwell_us: int, announce: Callable[[Phase, str, Visit], None]
+        self, start_us: int, size_px: Size, dwell_us: int, announce: Callable[[Phase, str, Visit, bool], None]
     ) -> None:
         self.regions: Sequence[Region] = ()
         self.visits = Visits(dwell_us, self._visited)
@@ -54,6 +60,19 @@ class RegionTally:
         known = {tally.name: tally for tally in self._tallies}
         self._tallies = [known.get(name) or _Tally(name, self._fixations) for name in numbers]
         self.regions, self._scales = regions, {}
+
+    def resize(self, size_px: Size) -> None:
+        """The picture has grown or shrunk. Regions keep their places."""
+        self._size_px, self._scales = size_px, {}
+
+    def touched_by(self, rect: Rect) -> tuple[str, ...]:
+        """Return the names of the regions that a change at this place touches."""
+        return tuple(self._tallies[i].name for i in self._index.touched_by(rect))
+
+    def note_change(self, rect: Rect, t_us: int) -> None:
+        """The content has changed at this place."""
+        for i in self._index.touched_by(rect):
+            self._tallies[i].changed_us = t_us
 
     def weigh(self, density: Map) -> list[float]:
         """Return each region's share of a map."""
@@ -84,17 +103,18 @@ class RegionTally:
     def stats(self, saliency: Map | None) -> tuple[RegionStats, ...]:
         """Return each region's totals, with open visits included. Without `saliency` no share is predicted."""
         predicted = [None] * len(self._tallies) if saliency is None else self.weigh(saliency)
-        ongoing_us = {visit.region: visit.last_us - visit.start_us for visit in self.visits.open()}
+        ongoing = {visit.region: visit for visit in self.visits.open()}
         return tuple(
             RegionStats(
                 tally.name,
-                tally.dwell_us + ongoing_us.get(i, 0),
+                tally.dwell_us + (ongoing[i].last_us - ongoing[i].start_us if i in ongoing else 0),
                 tally.visits,
                 tally.fixations,
                 tally.fixation_us,
                 tally.first_fixation_us - self._start_us if tally.fixations else None,
                 share,
                 tally.fixations / rivals if (rivals := self._fixations - tally.fixations_before) > 0 else None,
+                tally.changed_us > (ongoing[i].last_us if i in ongoing else tally.looked_us),
             )
             for i, (tally, share) in enumerate(zip(self._tallies, predicted, strict=True))
         )
@@ -103,9 +123,11 @@ class RegionTally:
         tally = self._tallies[visit.region]
         if phase == "enter":
             tally.visits += 1
+            tally.was_changed = tally.changed_us > tally.looked_us
         elif phase == "leave":
+            tally.looked_us = visit.last_us
             tally.dwell_us += visit.last_us - visit.start_us
             self._recent_visits.append((visit.start_us, visit.last_us, tally))
             while self._recent_visits[0][1] < visit.last_us - REWIND_US:
                 self._recent_visits.popleft()
-        self._announce(phase, tally.name, visit)
+        self._announce(phase, tally.name, visit, tally.was_changed)

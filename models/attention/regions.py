@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...client.protocol.attention import Region
+from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError
 from ..geometry.screen import Size
 from ..grid import Map
@@ -24,6 +25,7 @@ MAX_COORDINATE_PX = 1_000_000
 
 _STRIPS_PER_IMAGE = 96  # A polygon is weighed as horizontal strips this fine,
 _MIN_STRIPS = 8  # and a small one as this many.
+_BLUR_PX = 6  # Changes are found on a coarser grid than the picture's.
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -87,6 +89,16 @@ class RegionIndex:
                 if cv2.pointPolygonTest(self._outlines[i], (x, y), False) < 0:
                     found ^= 1 << i
         return found
+
+    def touched_by(self, rect: Rect) -> list[int]:
+        """Return the regions whose bounding boxes a rect reaches into by more than its own blur."""
+        x, y, width, height = rect
+        dx, dy = min(_BLUR_PX, width / 3), min(_BLUR_PX, height / 3)
+        return [
+            i
+            for i, (left, top, right, bottom) in enumerate(self._boxes)
+            if left < x + width - dx and x + dx < right and top < y + height - dy and y + dy < bottom
+        ]
 
     def distance_px(self, i: int, x: float, y: float) -> float:
         """Return how far a point is from region i: 0 inside it."""

@@ -9,17 +9,21 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...client.protocol.envelope import Point
+from ..cells import transfer
+from ..geometry.rects import whole
 from ..geometry.screen import Size
 from ..grid import Map
+from .metrics import fixation_counts
 
 FOVEA_DEG = 1.0  # The radius around a fixation that counts as looked at.
 MAX_SACCADE_US = 150_000  # A longer pause between fixations held a blink or a look elsewhere.
 KEPT_FIXATIONS = 1024  # To be taken back, or scored against a saliency map that comes late.
 _GRID_CELLS = 128  # Along the picture's longer side.
+_MIN_CELLS, _MAX_CELLS = 48, 2048  # A tall page has at least so many across, and at most so many down.
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,7 @@ class CountedFixation:
     px_per_degree: float
     steps: int = 0  # From sample to sample within it.
     squared_steps_deg2: float = 0.0
+    corner: Point = (0, 0)  # Where the screen's corner was then, in image pixels. It moves as the picture scrolls.
 
 
 @dataclass(slots=True)
@@ -86,8 +91,7 @@ class Scanpath:
     def __init__(self, start_us: int, size_px: Size) -> None:
         self._start_us = start_us
         self._size_px = size_px
-        scale = _GRID_CELLS / max(size_px)
-        shape = max(1, round(size_px[1] * scale)), max(1, round(size_px[0] * scale))
+        shape = _grid_shape(size_px)
         self.latest: deque[CountedFixation] = deque(maxlen=KEPT_FIXATIONS)
         self._first_us = start_us
         self.counts: Map = np.zeros(shape, np.float32)
@@ -113,10 +117,19 @@ class Scanpath:
         self._count(fixation, -1)
         return fixation
 
-    def seen(self, shape: tuple[int, ...]) -> Map:
-        """Return the share of each cell of a grid that has been looked at."""
-        looked = (self._looks > 0).astype(np.float32)
-        return np.asarray(cv2.resize(looked, (shape[1], shape[0]), interpolation=cv2.INTER_AREA), np.float32)
+    def resize(self, size_px: Size) -> None:
+        """The picture has grown or shrunk. Its pixels keep their places."""
+        ends = whole(self._size_px), whole(size_px), _grid_shape(size_px)
+        growth = math.prod(self._size_px) / self.counts.size * math.prod(ends[2]) / math.prod(size_px)
+        points = [(it.x, it.y) for it in self.latest]  # These are counted anew, since each transfer blurs a little.
+        older = np.maximum(self.counts - fixation_counts(points, self._size_px, self.counts.shape), 0)
+        self.counts = transfer(older, *ends) + fixation_counts(points, size_px, ends[2])
+        self._looks = (transfer(self._looks.astype(np.float32), *ends) * growth).round().astype(np.int32)
+        self._size_px = size_px
+
+    def looked(self) -> NDArray[np.bool_]:
+        """Return the cells that have been in the fovea."""
+        return self._looks > 0
 
     def fields(self) -> dict[str, Any]:
         """Return the fields of a Stats message that describe fixations, saccades, coverage and precision."""
@@ -131,7 +144,7 @@ class Scanpath:
             "saccade_mean_deg": self._saccades_deg.mean,
             "saccade_sd_deg": self._saccades_deg.sd,
             "scanpath_deg": float(self._legs_deg.total),
-            "coverage": int(np.count_nonzero(self._looks)) / self._looks.size,
+            "coverage": int(np.count_nonzero(self.looked())) / self._looks.size,
             "precision_rms_deg": math.sqrt(max(0.0, self._squared_steps_deg2) / self._steps) if self._steps else None,
         }
 
@@ -143,7 +156,14 @@ class Scanpath:
         np.add(self._looks, weight, out=self._looks, where=fovea_of(fixation, self._size_px, self._looks.shape))
         if self.latest:
             previous = self.latest[-1]
-            leg_deg = math.hypot(fixation.x - previous.x, fixation.y - previous.y) / fixation.px_per_degree
+            # The eye moves over the screen, so what the picture has scrolled meanwhile is no part of its way.
+            dx, dy = (now - then for now, then in zip(fixation.corner, previous.corner, strict=True))
+            leg_deg = math.hypot(fixation.x - previous.x - dx, fixation.y - previous.y - dy) / fixation.px_per_degree
             self._legs_deg.add(leg_deg, weight)
-            if fixation.start_us - previous.end_us <= MAX_SACCADE_US:
+            if fixation.start_us - previous.end_us <= MAX_SACCADE_US and (dx == dy == 0 or leg_deg > FOVEA_DEG):
                 self._saccades_deg.add(leg_deg, weight)
+
+
+def _grid_shape(size_px: Size) -> tuple[int, int]:
+    scale = max(_GRID_CELLS / max(size_px), min(_MIN_CELLS / min(size_px), _MAX_CELLS / max(size_px)))
+    return max(1, round(size_px[1] * scale)), max(1, round(size_px[0] * scale))

@@ -1,25 +1,26 @@
-"""Attention during one showing of one picture: region events, statistics, predictions and maps."""
+"""Attention during one showing of one picture: region events, changes, statistics, predictions and maps."""
 
 import math
 from bisect import bisect_left
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from operator import attrgetter
 
-import numpy as np
-
-from ...client.protocol.attention import Prediction, Region, RegionEvent, Stats
+from ...client.protocol.attention import Change, Prediction, RegionEvent, Stats
 from ...client.protocol.envelope import Message, Point
+from ..changes.findings import Findings
 from ..grid import Map
-from ..pipeline.inputs import Picture, Saliency
-from ..prediction.next_fixation import HISTORY_LENGTH, next_fixation
+from ..pipeline.inputs import NO_PIXELS, Picture, Saliency
+from . import changes
 from .agreement import Agreement
+from .drawing import Drawing
 from .ledger import Ledger, Totals
-from .maps import likeliest_targets, unseen
-from .metrics import fixation_density
+from .maps import likeliest_targets
 from .region_tally import RegionTally
-from .scanpath import FOVEA_DEG, CountedFixation, Scanpath
+from .scanpath import CountedFixation, Scanpath
+from .scoring import Scoring
+from .view import View
 from .visits import LOST_US, UNPLACED_US, Phase, Visit
 
 _PICTURE_WIDTH_DEG = 33.0  # Assumed until `set_scale` is called.
@@ -38,26 +39,41 @@ class Showing:
     """
 
     def __init__(
-        self, number: int, picture: Picture, start_us: int, *, dwell_us: int = 500_000, interim: bool = True
+        self,
+        number: int,
+        picture: Picture,
+        start_us: int,
+        *,
+        dwell_us: int = 500_000,
+        interim: bool = True,
+        change_ids: Iterator[int] | None = None,
     ) -> None:
         """Without `interim` it gives no predictions and only the final statistics, at a third less cost."""
         self._interim = interim
         self.number = number
         self.picture = picture
         self.start_us = start_us
-        self.saliency: Saliency | None = None
+        self.saliency: Saliency | None = None  # The newest.
         self._px_per_degree = picture.size_px[0] / _PICTURE_WIDTH_DEG
         self.scale_is_rough = True
         self._ledger = Ledger(start_us)
         self._scanpath = Scanpath(start_us, picture.size_px)
         self._regions = RegionTally(start_us, picture.size_px, dwell_us, self._announce)
         self._regions.set(picture.regions)
-        self._announced: list[tuple[Phase, str, int, int]] = []
-        self._agreement: Agreement | None = None
-        self._prediction_weights: tuple[float, ...] = ()
-        self._history: deque[Point] = deque(maxlen=HISTORY_LENGTH)
+        self._announced: list[tuple[Phase, str, int, int, bool]] = []
+        self._changes = changes.Changes(change_ids or count(1))
+        self._scoring = Scoring()
+        self._drawing = Drawing(picture.size_px, self._scanpath)
         self._open: tuple[int, Totals] | None = None  # A fixation's id, and the totals at its first sample.
-        self._maps: dict[str, Map | None] = {}
+
+    @property
+    def view(self) -> View:
+        """What of the picture can be seen."""
+        return self._drawing.view
+
+    def set_view(self, view: View) -> None:
+        """Say what of the picture can be seen from now on."""
+        self._drawing.set_view(view)
 
     @property
     def px_per_degree(self) -> float:
@@ -72,29 +88,43 @@ class Showing:
             self.scale_is_rough = rough or (self.scale_is_rough and self._scanpath.count > 0)
 
     def set_saliency(self, saliency: Saliency, prediction_weights: tuple[float, ...]) -> None:
-        """Take the picture's maps, and the weights to predict with. The fixations so far are scored too."""
-        self.saliency = saliency
-        self._agreement = Agreement(saliency, self.picture.size_px)
-        self._prediction_weights = prediction_weights
-        for fixation in self._scanpath.latest:
-            self._agreement.count(fixation, 1)
-        self._maps.clear()
+        """Take the picture's newest maps, and the weights to predict with. Fixations that had none are scored too."""
+        self.saliency, agreement = saliency, Agreement(saliency, self.picture.size_px)
+        self._scoring.add(agreement)
+        self._drawing.add_saliency(agreement.map, agreement.rect, prediction_weights)
 
-    def set_regions(self, t_us: int, regions: Sequence[Region]) -> list[Message]:
-        """Replace the regions with ones that passed `check_regions`. Returns a `leave` for each visit cut short."""
-        self._regions.set(regions)
+    def set_picture(self, t_us: int, picture: Picture) -> list[Message]:
+        """Take other pixels, or regions that passed `check_regions`. Returns a `leave` for each visit cut short."""
+        before, self.picture = self.picture, picture
+        if picture.size_px != before.size_px:
+            self._scanpath.resize(picture.size_px)
+            self._regions.resize(picture.size_px)
+            self._drawing.resize(picture.size_px, blank=picture.digest == NO_PIXELS)
+        if picture.regions != before.regions:
+            self._regions.set(picture.regions)
         return self._region_events(t_us)
 
+    def note_findings(self, findings: Findings) -> list[Message]:
+        """Take what has happened to the pixels, and return the `change` messages."""
+        t_us = max(findings.t_us, self.start_us)
+        self._drawing.note_findings(findings, self._px_per_degree)
+        for rect in (*(it.rect for it in findings.scrolls), *(it.rect for it in findings.appeared), *findings.stirred):
+            self._regions.note_change(rect, t_us)
+        return self._change_events(t_us, self._changes.apply(findings, t_us))
+
     def sample(self, t_us: int, valid: bool, x: float | None, y: float | None) -> Sequence[Message]:
-        """Take a sample, whose position is None unless it is on the picture. Returns region events."""
+        """Take a sample, whose position is None unless it is on the picture. Returns region events and changes seen."""
         self._ledger.add(t_us, valid, x, y, self._px_per_degree)
+        messages: Sequence[Message] = ()
+        if self._changes.unseen and x is not None and y is not None:
+            messages = self._change_events(t_us, self._changes.look(t_us, x, y, self._px_per_degree, self.view))
         if not self._regions.regions:
-            return ()
+            return messages
         if x is None or y is None:
             self._regions.visits.miss(t_us, UNPLACED_US if valid else LOST_US)
         else:
             self._regions.visits.place(t_us, x, y, self._px_per_degree)
-        return self._region_events(t_us) if self._announced else ()
+        return [*messages, *self._region_events(t_us)] if self._announced else messages
 
     def tick(self, t_us: int) -> list[Message]:
         """Note that time has passed without a sample. Returns a `leave` for each visit that the silence ends."""
@@ -104,8 +134,7 @@ class Showing:
     def fixation_started(self, t_us: int, id: int, start_us: int, x: float, y: float) -> list[Message]:
         """Return the prediction of the fixation after this one, if there is a saliency map yet."""
         self._open = id, self._ledger.at(start_us)
-        self._history.append((x, y))
-        self._maps.pop("map.prediction", None)
+        self._drawing.begin_fixation(x, y)
         if not self._interim or (density := self.map("map.prediction")) is None:
             return []
         names = (region.name for region in self._regions.regions)
@@ -119,27 +148,30 @@ class Showing:
         )
         return [prediction]
 
-    def fixation_ended(self, t_us: int, id: int, start_us: int, end_us: int, x: float, y: float) -> list[Message]:
-        """Count a fixation, and return the statistics so far."""
+    def fixation_ended(
+        self, t_us: int, id: int, start_us: int, end_us: int, x: float, y: float, corner: Point = (0, 0)
+    ) -> list[Message]:
+        """Count a fixation, and return the statistics so far. `corner` is the screen's, in image pixels."""
         first, last = self._ledger.at(start_us), self._ledger.at(end_us)
         if self._open and self._open[0] == id:
             first = self._open[1]  # The ledger forgets, and a fixation may be long.
         else:  # It had no place on the picture when it started.
-            self._history.append((x, y))
+            self._drawing.begin_fixation(x, y)
         self._open = None
         steps, squares = last.steps - first.steps, last.squared_steps_deg2 - first.squared_steps_deg2
-        self._push(CountedFixation(start_us, end_us, x, y, self._px_per_degree, steps, squares))
+        self._push(CountedFixation(start_us, end_us, x, y, self._px_per_degree, steps, squares, corner))
         return [self._stats(t_us, t_us, final=False)] if self._interim else []
 
     def finish(self, t_us: int, end_us: int) -> list[Message]:
-        """Return a `leave` for each open visit, and the final statistics, which leave out all after `end_us`."""
+        """Return the end of each open visit and change, and the final statistics, which omit all after `end_us`."""
         end_us = max(end_us, self.start_us)
         while self._scanpath.latest and self._scanpath.latest[-1].end_us > end_us:
             fixation = self._pop()
             if fixation.start_us < end_us:
                 self._push(self._clipped(fixation, end_us))
         self._regions.close(end_us)
-        return [*self._region_events(t_us), self._stats(t_us, end_us, final=True)]
+        gone = self._change_events(t_us, self._changes.close())
+        return [*self._region_events(t_us), *gone, self._stats(t_us, end_us, final=True)]
 
     def counted_until_us(self, start_us: int, end_us: int) -> int | None:
         """Return up to when the statistics count a fixation on the picture, or None if they leave it out.
@@ -154,45 +186,20 @@ class Showing:
 
     def map(self, topic: str) -> Map | None:
         """Return the map of a `map.*` topic, or None while there is nothing to make it from."""
-        if topic not in self._maps:
-            self._maps[topic] = self._draw(topic)
-        return self._maps[topic]
-
-    def _draw(self, topic: str) -> Map | None:
-        size_px, counts = self.picture.size_px, self._scanpath.counts
-        if topic == "map.fixations" and self._scanpath.latest:
-            return fixation_density(counts, size_px, FOVEA_DEG * self._px_per_degree)
-        if self._agreement is None:
-            return None
-        saliency = self._agreement.map
-        if topic == "map.unseen":
-            return unseen(saliency, counts, size_px, self._px_per_degree)
-        if topic == "map.prediction" and self._history and self._prediction_weights:
-            return next_fixation(
-                self._prediction_weights,
-                saliency,
-                np.array(self._history),
-                image_size=size_px,
-                px_per_degree=self._px_per_degree,
-                count=self._scanpath.count + (self._open is not None),
-            )
-        return saliency if topic == "map.saliency" else None
+        return self._drawing.map(topic, self._px_per_degree)
 
     def _push(self, fixation: CountedFixation) -> None:
         self._scanpath.push(fixation)
-        self._count(fixation, 1)
+        self._regions.count(fixation, 1)
+        self._scoring.push(fixation)
+        self._drawing.note_scanpath(fixation)
 
     def _pop(self) -> CountedFixation:
         fixation = self._scanpath.pop()
-        self._count(fixation, -1)
+        self._regions.count(fixation, -1)
+        self._scoring.pop()
+        self._drawing.note_scanpath(None)
         return fixation
-
-    def _count(self, fixation: CountedFixation, weight: int) -> None:
-        self._regions.count(fixation, weight)
-        if self._agreement is not None:
-            self._agreement.count(fixation, weight)
-        for topic in ("map.fixations", "map.unseen"):
-            self._maps.pop(topic, None)
 
     def _clipped(self, fixation: CountedFixation, end_us: int) -> CountedFixation:
         kept, all_of_it = self._ledger.at(end_us), self._ledger.at(fixation.end_us)
@@ -204,8 +211,8 @@ class Showing:
         )
 
     def _stats(self, t_us: int, end_us: int, *, final: bool) -> Stats:
-        totals, agreement = self._ledger.at(end_us), self._agreement
-        fields = self._scanpath.fields() | ({} if agreement is None else agreement.fields(self._scanpath))
+        totals, fields = self._ledger.at(end_us), self._scanpath.fields() | self._scoring.fields()
+        fields["saliency_seen"] = self._drawing.saliency_seen(self._px_per_degree)
         if self.scale_is_rough:
             fields |= dict.fromkeys(_NEED_THE_SCALE)
         return Stats(
@@ -218,12 +225,29 @@ class Showing:
             samples=totals.samples,
             data_loss=totals.lost / totals.samples if totals.samples else None,
             on_picture=totals.on_picture / totals.samples if totals.samples else None,
-            regions=self._regions.stats(None if agreement is None else agreement.map),
+            regions=self._regions.stats(self.map("map.saliency")),
             **fields,
         )
 
-    def _announce(self, phase: Phase, region: str, visit: Visit) -> None:
-        self._announced.append((phase, region, visit.start_us, visit.last_us))
+    def _announce(self, phase: Phase, region: str, visit: Visit, changed: bool) -> None:
+        self._announced.append((phase, region, visit.start_us, visit.last_us, changed))
+
+    def _change_events(self, t_us: int, phases: Iterable[tuple[changes.Phase, changes.Unseen]]) -> list[Message]:
+        messages: list[Message] = [
+            Change(
+                t_us=t_us,
+                phase=phase,
+                id=change.id,
+                stimulus=self.picture.id,
+                showing=self.number,
+                rect=change.rect,
+                start_us=change.start_us,
+                regions=self._regions.touched_by(change.rect),
+            )
+            for phase, change in phases
+        ]
+        self._drawing.set_news([change.rect for change in self._changes.unseen.values()])
+        return messages
 
     def _region_events(self, t_us: int) -> list[Message]:
         announced, self._announced = self._announced, []
@@ -236,6 +260,7 @@ class Showing:
                 phase=phase,
                 start_us=start_us,
                 dwell_us=last_us - start_us,
+                changed=changed,
             )
-            for phase, region, start_us, last_us in announced
+            for phase, region, start_us, last_us, changed in announced
         ]

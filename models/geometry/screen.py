@@ -64,6 +64,11 @@ class ScreenFacts(msgspec.Struct, frozen=True):
         return max(_USUAL_PX_PER_DEGREE, self.size_px[0] / _WIDEST_DEG if self.size_px else 0)
 
 
+def has_same_shape(size_px: Size, other_px: Size) -> bool:
+    """Whether one can be the other, scaled. Video coders round a side up to a multiple of 16."""
+    return _shape_gap(size_px, other_px) < 0.015
+
+
 def _shape_gap(size_px: Size, size_mm: tuple[float, float]) -> float:
     """Return how far from square the pixels would be."""
     return abs(math.log(size_px[0] * size_mm[1] / (size_px[1] * size_mm[0])))

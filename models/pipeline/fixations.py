@@ -5,16 +5,19 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ...client.protocol.envelope import Message, Point, Rect
+from ...client.protocol.envelope import Message, Point
 from ...client.protocol.messages import Fixation, Gaze
+from ..attention.scanpath import FOVEA_DEG
 from ..fixations import MAX_DELAY_US, Boundary, Detector, Steadier
 from ..fixations.movements import Movements
+from ..geometry.screen import is_inside
 from ..registration.track import PoseTrack
 from .inputs import Setup
-from .layer import Hit, Layer
+from .layer import Hit, Layer, Placement, place
 
 _MAX_RECENT = 4096  # More than MAX_DELAY_US holds, unless the tracker's clock is stuck.
 _PREDICT_AGAIN_US = 50_000  # A fixation with no place on the picture at its start may get one later.
+_KEPT_ENDED = 64  # For a showing that is announced late.
 
 _ValidSample = tuple[int, Point, Hit | None]  # Its time, the tracker's position, and its place on a picture.
 
@@ -36,13 +39,26 @@ class _Mean:
 
 
 @dataclass(slots=True)
+class _MeanHit(_Mean):
+    cut_off: int = 0  # The samples on a part of the picture that could not be seen.
+    placement: Placement | None = None  # At the latest sample.
+
+    def add_hit(self, hit: Hit) -> None:
+        _, point, self.placement, is_cut_off = hit
+        self.add(point)
+        self.cut_off += is_cut_off and is_inside(*point, self.placement.size_px)
+
+    def hit(self, layer: Layer) -> Hit | None:
+        point = self.point
+        return (layer, point, self.placement, 2 * self.cut_off > self.count) if point and self.placement else None
+
+
+@dataclass(slots=True)
 class _OpenFixation:
     id: int
     start_us: int
     tracked: _Mean = field(default_factory=_Mean)
-    # For each showing during which it started: the mean in that picture, and where the picture lay.
-    pictured: dict[Layer, _Mean] = field(default_factory=dict)
-    rects: dict[Layer, Rect | None] = field(default_factory=dict)
+    pictured: dict[Layer, _MeanHit] = field(default_factory=dict)  # For each showing during which it started.
     predict_us: float = 0  # When next to try for its prediction: never, once it has one.
 
     def add(self, sample: _ValidSample) -> None:
@@ -50,7 +66,7 @@ class _OpenFixation:
         if t_us >= self.start_us:
             self.tracked.add(tracked)
             if hit and hit[0] in self.pictured:
-                self.pictured[hit[0]].add(hit[1])
+                self.pictured[hit[0]].add_hit(hit)
 
     def copy(self) -> "_OpenFixation":
         pictured = {layer: replace(mean) for layer, mean in self.pictured.items()}
@@ -66,6 +82,7 @@ class FixationTracker:
 
     def __init__(self, setup: Setup, next_id: int) -> None:
         self.next_id = next_id
+        self.ended: deque[Fixation] = deque(maxlen=_KEPT_ENDED)
         self._setup = setup
         self._layers: list[Layer] = []
         self._detector = Detector()
@@ -73,6 +90,8 @@ class FixationTracker:
         self._recent: deque[_ValidSample] = deque()  # A boundary that is yet to be announced may fall before these.
         self._open: _OpenFixation | None = None
         self._steadier: Steadier | None = None
+        self._last_hit: Hit | None = None
+        self._before_scroll: Hit | None = None  # Of the last sample before the picture moved under this fixation.
 
     def set_up(self, setup: Setup, track: PoseTrack | None) -> None:
         """Take another geometry, after a `flush`. `track` tells how a head-mounted tracker moves."""
@@ -86,6 +105,11 @@ class FixationTracker:
 
     def update(self, now_us: int, gaze: Gaze, hit: Hit | None) -> Sequence[Message]:
         """Take each sample with its place, and return what it reveals."""
+        last = self._last_hit
+        if hit:
+            self._last_hit = hit
+            if last and last[2] is not hit[2] and self._slid(last, hit):
+                return [*self.flush(now_us), *self.update(now_us, gaze, hit)]
         t_us, x, y = gaze.t_us, gaze.x, gaze.y
         if x is None or y is None:
             boundaries = self._detector.update(t_us, None, None)
@@ -134,12 +158,26 @@ class FixationTracker:
         if fixation.start_us < end_us:
             last_us = max((t_us for t_us, *_ in self._recent if t_us <= end_us), default=end_us)
             message, own = self._message(now_us, fixation, max(last_us, fixation.start_us))
-            yield from _count(message, own) if own is layer else ()
+            yield from _count(message, own) if own and own[0] is layer else ()
         else:
             del fixation.pictured[layer]
             fixation.predict_us = now_us
 
+    def _slid(self, last: Hit, hit: Hit) -> bool:
+        """Whether the picture has moved so far under a resting eye that the eye is on something else."""
+        if last[0] is not hit[0]:
+            return False
+        if self._before_scroll is None or self._before_scroll[0] is not hit[0]:
+            self._before_scroll = last
+        (layer, then, before, _), (_, now, placement, _) = self._before_scroll, hit
+        reach_px = FOVEA_DEG * layer.showing.px_per_degree
+        if math.dist(before.corner, placement.corner) <= reach_px and before.magnification == placement.magnification:
+            return False
+        self._before_scroll = None
+        return math.dist(then, now) > reach_px  # Or else the eye has followed the content.
+
     def _announce(self, now_us: int, boundary: Boundary) -> Iterator[Message]:
+        self._before_scroll = None
         if self._open is None:
             self._open = _OpenFixation(self.next_id, boundary.start_us)
             self.next_id += 1
@@ -154,10 +192,11 @@ class FixationTracker:
             yield from self._predict(now_us, fixation, message, own)
         else:
             self._open = None
+            self.ended.append(message)
             yield from _count(message, own)
 
-    def _message(self, now_us: int, fixation: _OpenFixation, end_us: int) -> tuple[Fixation, Layer | None]:
-        """Return the fixation up to `end_us`, and the showing that it belongs to."""
+    def _message(self, now_us: int, fixation: _OpenFixation, end_us: int) -> tuple[Fixation, Hit | None]:
+        """Return the fixation up to `end_us`, and its place in the showing that it belongs to."""
         whole = fixation.copy()
         for sample in self._recent:
             if sample[0] <= end_us:
@@ -167,25 +206,25 @@ class FixationTracker:
             message.x, message.y = point
             if self._setup.lens is None:
                 message.screen_x, message.screen_y = point
-        own = max(whole.pictured, key=lambda layer: whole.pictured[layer].count, default=None)
-        if own and (point := whole.pictured[own].point):
-            own.place(message, point, fixation.rects[own])
+        layer = max(whole.pictured, key=lambda it: whole.pictured[it].count, default=None)
+        if own := layer and whole.pictured[layer].hit(layer):
+            place(message, own)
         return message, own
 
-    def _predict(self, now_us: int, fixation: _OpenFixation, at: Fixation, own: Layer | None) -> Sequence[Message]:
+    def _predict(self, now_us: int, fixation: _OpenFixation, at: Fixation, own: Hit | None) -> Sequence[Message]:
         if own is None or at.image_x is None or at.image_y is None:
             fixation.predict_us = now_us + _PREDICT_AGAIN_US
             return ()
         fixation.predict_us = math.inf
-        return own.showing.fixation_started(now_us, at.id, at.start_us, at.image_x, at.image_y)
+        return own[0].showing.fixation_started(now_us, at.id, at.start_us, at.image_x, at.image_y)
 
 
 def _offer(fixation: _OpenFixation, layer: Layer) -> None:
     if fixation.start_us >= layer.showing.start_us:
-        fixation.pictured[layer], fixation.rects[layer] = _Mean(), layer.rect
+        fixation.pictured[layer] = _MeanHit()
 
 
-def _count(at: Fixation, own: Layer | None) -> Sequence[Message]:
-    if own is None or not own.is_shown or at.image_x is None or at.image_y is None:
+def _count(at: Fixation, own: Hit | None) -> Sequence[Message]:
+    if own is None or not own[0].is_shown or at.image_x is None or at.image_y is None:
         return ()
-    return own.showing.fixation_ended(at.t_us, at.id, at.start_us, at.end_us, at.image_x, at.image_y)
+    return own[0].showing.fixation_ended(at.t_us, at.id, at.start_us, at.end_us, at.image_x, at.image_y, own[2].corner)

@@ -11,6 +11,7 @@ import msgspec
 
 from ...client.protocol.attention import Region
 from ...client.protocol.envelope import Point, PupilUnit, Rect, Values
+from ..changes.findings import Findings
 from ..geometry.lens import Lens
 from ..geometry.screen import ScreenFacts, Size, Space
 from ..grid import Grid
@@ -19,7 +20,8 @@ from ..registration.pose import Pose
 Content = Literal["photo", "page"]
 
 DEFAULT_DWELL_US = 500_000
-SCREEN = "screen"  # The surface that `show` speaks of.
+SCREEN = "screen"  # The surface that `show` speaks of, and the id of the live screen as a picture.
+NO_PIXELS = ""  # The digest of a picture of which only the size is known.
 
 
 class _Input(msgspec.Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=False):
@@ -28,10 +30,11 @@ class _Input(msgspec.Struct, frozen=True, tag=str.lower, omit_defaults=True, gc=
 
 
 class Start(_Input, frozen=True):
-    """Forget everything, and number fixations and showings from here."""
+    """Forget everything, and number fixations, showings and changes from here."""
 
     first_fixation: int = 1
     first_showing: int = 1
+    first_change: int = 1
 
 
 class Stop(_Input, frozen=True):
@@ -117,7 +120,10 @@ class Predictor(_Input, frozen=True):
 
 
 class Saliency(_Input, frozen=True):
-    """The finished maps of the picture with this id and digest."""
+    """The finished maps of the picture with this id and digest.
+
+    One with a `rect` is of that part of the shown picture, as it was at `t_us`, and its digest does not matter.
+    """
 
     id: str
     digest: str
@@ -127,6 +133,7 @@ class Saliency(_Input, frozen=True):
     raw: Grid | None = None  # What the second paper's s is scored on, where that is not a multiple of `map`.
     depth_m: Grid | None = None  # NaN where unknown.
     depth_edges: Grid | None = None  # 1 at a gap or an orientation discontinuity.
+    rect: Rect | None = None  # In image pixels.
 
 
 class Changing(_Input, frozen=True):
@@ -141,10 +148,38 @@ class Show(_Input, frozen=True):
     id: str
     rect: Rect | None = None
     keep: bool = False  # The pictures that are there already stay, under this one.
+    clip: Rect | None = None  # It is visible only in this part of the screen,
+    bounded: bool = False  # and only within the screen's edges. Version 1 did not heed them, and may have them wrong.
+
+
+class Update(_Input, frozen=True):
+    """Changes a shown picture within its showing. What is None stays as it is."""
+
+    id: str
+    rect: Rect | None = None
+    clip: Rect | None = None
+    size_px: Size | None = None
+    digest: str | None = None
+    regions: tuple[Region, ...] | None = None
 
 
 class Hide(_Input, frozen=True):
-    """Nothing is on the screen from now on."""
+    """This picture is no longer on the screen. Without an `id`, none is."""
+
+    id: str | None = None
+
+
+class LiveScreen(_Input, frozen=True):
+    """The screen itself is the picture whenever no other is shown. Without a size, that is over."""
+
+    size_px: Size | None = None
+
+
+class Changed(_Input, frozen=True):
+    """What was found to have changed in a shown picture's pixels."""
+
+    id: str
+    findings: Findings
 
 
 class SetRegions(_Input, frozen=True):
@@ -182,5 +217,5 @@ class Trial(_Input, frozen=True):
 
 Input = (
     Start | Stop | Tick | Setup | Participant | Trial | Sample | Registered | Picture | Predictor | Saliency | Changing
-    | Show | Hide | SetRegions | Mark | Correct
+    | Show | Update | Hide | LiveScreen | Changed | SetRegions | Mark | Correct
 )  # fmt: skip

@@ -28,6 +28,11 @@ class Pictures:
         if self.described and self.described.id == id:
             self.described = replace(self.described, regions=regions)
 
+    def redescribe(self, picture: Picture) -> None:
+        """A shown picture has changed."""
+        if self.described and self.described.id == picture.id:
+            self.describe(picture, ())
+
     def add_predictor(self, predictor: Predictor) -> None:
         """Take weights for the maps that will name them."""
         self._predictors[predictor.key] = predictor
@@ -37,11 +42,12 @@ class Pictures:
         return key in self._predictors
 
     def add_saliency(self, saliency: Saliency, showings: Iterable[Showing]) -> None:
-        """Give finished maps to whichever picture lacks them."""
+        """Give finished maps to whichever picture lacks them. Those of a part go to the shown picture in any case."""
         if self.described and self._saliency is None and _is_of(saliency, self.described):
             self._saliency = saliency
         for showing in showings:
-            if showing.saliency is None and _is_of(saliency, showing.picture):
+            is_of_part = saliency.rect is not None and saliency.id == showing.picture.id
+            if is_of_part or (showing.saliency is None and _is_of(saliency, showing.picture)):
                 self._give(showing, saliency)
 
     def equip(self, showing: Showing) -> None:
@@ -54,10 +60,12 @@ class Pictures:
         known = ((self.described, self._saliency), *((showing.picture, showing.saliency) for showing in showings))
         return any(picture and (picture.id, picture.digest) == (id, digest) and not maps for picture, maps in known)
 
-    def restated(self, showing: Showing) -> Iterator[Input]:
-        """Yield the inputs that describe a showing's picture to a pipeline that starts afresh."""
-        yield showing.picture
-        if showing.saliency:
+    def restated(self, showing: Showing, *, of_part: bool) -> Iterator[Input]:
+        """Yield a showing's newest maps for a pipeline that starts afresh, if they are of this kind.
+
+        Those of a part must follow its Show, and the others precede it.
+        """
+        if showing.saliency and (showing.saliency.rect is not None) == of_part:
             yield from filter(None, [self._predictors.get(showing.saliency.predictor)])
             yield showing.saliency
 
@@ -67,4 +75,4 @@ class Pictures:
 
 
 def _is_of(saliency: Saliency, picture: Picture) -> bool:
-    return (saliency.id, saliency.digest) == (picture.id, picture.digest)
+    return saliency.rect is None and (saliency.id, saliency.digest) == (picture.id, picture.digest)

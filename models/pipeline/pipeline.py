@@ -9,7 +9,7 @@ from ...client.protocol.messages import Gaze, Marker
 from . import inputs
 from .fixations import FixationTracker
 from .inputs import SCREEN
-from .layer import Hit
+from .layer import Hit, is_on, place
 from .pictures import Pictures
 from .showings import Showings
 from .surface import Surface
@@ -36,8 +36,8 @@ class Pipeline:
         return self._other(input)
 
     def successor(self, t_us: int) -> inputs.Start:
-        """Return the Start that carries the numbering of fixations and showings on."""
-        return inputs.Start(t_us, t_us, self._fixations.next_id, self.showings.next_number)
+        """Return the Start that carries the numbering of fixations, showings and changes on."""
+        return inputs.Start(t_us, t_us, self._fixations.next_id, self.showings.next_number, self.showings.next_change)
 
     def restated(self, *, poses: bool) -> list[inputs.Input]:
         """Return the inputs that show the same pictures again after a Start. Only the poses have their right times."""
@@ -48,7 +48,7 @@ class Pipeline:
         self.correction_px: Point | None = None
         self.pictures = Pictures()
         self._fixations = FixationTracker(self.setup, start.first_fixation)
-        self.showings = Showings(start.first_showing, self.pictures, self._fixations, interim=self._interim)
+        self.showings = Showings(start, self.pictures, self._fixations, interim=self._interim)
         self.screen = Surface(self.setup, start.t_us, self.pictures, self.showings)
         self._surfaces = {SCREEN: self.screen}
         self._fixations.set_up(self.setup, self.screen.track)
@@ -82,17 +82,14 @@ class Pipeline:
             return None
         for surface in self._surfaces.values():
             found = surface.locate(gaze.t_us, x, y)
-            if found and (hit is None or found[0].contains(found[1])):
+            if found and (hit is None or is_on(found)):
                 hit = found
         if hit:
-            hit[0].place(gaze, hit[1], hit[0].rect)
+            place(gaze, hit)
         return hit
 
     def _count(self, gaze: Gaze, hit: Hit | None) -> Iterator[Message]:
-        for layer in self.showings.open:
-            if gaze.t_us >= layer.showing.start_us:
-                x, y = (gaze.image_x, gaze.image_y) if hit and hit[0] is layer else (None, None)
-                yield from layer.showing.sample(gaze.t_us, gaze.valid, x, y)
+        yield from self.showings.count(gaze, hit)
         yield from self._fixations.update(self._now_us, gaze, hit)
 
     def _count_held(self) -> Iterator[Message]:
@@ -117,7 +114,7 @@ class Pipeline:
                 yield from self._count_held()
                 yield from self._fixations.flush(now_us)
                 for surface in self._surfaces.values():
-                    yield from surface.hide(now_us, now_us)
+                    yield from surface.stop(now_us)
             case inputs.Setup():
                 yield from self._set_up(input)
             case inputs.Participant():
@@ -135,8 +132,14 @@ class Pipeline:
                 self.screen.changing = not input.refused
             case inputs.Show():
                 yield from self.screen.show(input, now_us)
+            case inputs.Update():
+                yield from self.screen.update(input, now_us)
             case inputs.Hide():
-                yield from self.screen.hide(input.t_us, now_us)
+                yield from self.screen.hide(input, now_us)
+            case inputs.LiveScreen():
+                yield from self.screen.set_live(input, now_us)
+            case inputs.Changed() if layer := self.screen.layer(input.id):
+                yield from layer.showing.note_findings(input.findings)
             case inputs.SetRegions():
                 self.pictures.set_regions(input.id, input.regions)
                 for surface in self._surfaces.values():

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 
-from ...client.protocol.envelope import Point
+from ...client.protocol.envelope import Point, Rect
 from ..geometry.lens import Lens
 from .headmotion import HeadMotion
 from .lock import Homography, Lock, apply
@@ -114,13 +114,17 @@ class PoseTrack:
         extra = rate * ((t1_us - t0_us) * 1e-6)
         return dx + extra.real, dy + extra.imag, doubt
 
-    def corners(self, pose: Pose) -> tuple[Point, ...] | None:
-        """Return the picture's outer corners in the frame, clockwise from its top left, or None without a lock."""
+    def corners(self, pose: Pose, part: Rect | None = None) -> tuple[Point, ...] | None:
+        """Return the outer corners of the picture or a part of it in the frame, clockwise from the top left.
+
+        None without a lock.
+        """
         if pose.homography is None or pose.image_size_px is None:
             return None
-        right, bottom = pose.image_size_px[0] - 0.5, pose.image_size_px[1] - 0.5
+        x, y, width, height = part or (0, 0, *pose.image_size_px)
+        left, top, right, bottom = x - 0.5, y - 0.5, x + width - 0.5, y + height - 0.5
         optics = Optics.of(pose, self._lens)
-        corners = (-0.5, -0.5), (right, -0.5), (right, bottom), (-0.5, bottom)
+        corners = (left, top), (right, top), (right, bottom), (left, bottom)
         return tuple(optics.distort(*apply(pose.homography, x, y)) for x, y in corners)
 
     def px_per_degree(self, pose: Pose) -> float | None:

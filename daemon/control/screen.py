@@ -1,0 +1,75 @@
+"""The commands about pixels on the screen: `screen`, which sends them, and `picture`, which asks for them."""
+
+import asyncio
+
+from ...client.protocol import commands
+from ...client.protocol.errors import GazedError, RequestError
+from ...client.protocol.replies import AppliedReply, PictureReply
+from ...drivers.clock import check_time
+from ...models.geometry.screen import has_same_shape
+from ...models.images import decode_image, encode_jpeg, fit_within
+from ...models.snapshot import Snapshot
+from ..core import Core
+from ..sources.source import Source
+from ..stimuli.pixels import PREVIEW_PIXELS
+from .dispatch import Handlers
+
+_MIN_SIDE_PX, _MAX_SIDE_PX = 16, 16_384
+
+
+class ScreenCommands:
+    """The live screen's pixels go to a client only with `screen.share`."""
+
+    def __init__(self, core: Core, source: Source) -> None:
+        self._engine, self._library, self._following = core.engine, core.library, core.following
+        self._lock = core.presenter.lock
+        self._is_shared = core.config.screen.share
+        self._source = source
+        self.handlers: Handlers = {commands.Screen: self.screen, commands.Picture: self._picture}
+
+    async def screen(self, screen: commands.Screen) -> AppliedReply:
+        """Take the screen's size, or its pixels."""
+        if screen.image is None and not screen.stop:
+            assert screen.size_px
+            return {"applied": self._source.report_screen(screen.size_px, "a page")}
+        if self._source.has_screen:
+            raise RequestError(
+                "not_available", "gazed reads the screen's pixels itself; unset screen.source to send them"
+            )
+        t_us = min(check_time(screen.t_us, self._engine.now_us()), self._engine.now_us())
+        async with self._lock:
+            if latest := self._following.pixels.screen:
+                t_us = max(t_us, latest.t_us)
+            snapshot = None if screen.stop else await asyncio.to_thread(_snapshot, screen, t_us)
+            self._following.screen.take(snapshot)
+        return {"applied": screen.stop or self._following.pixels.screen is not None}
+
+    async def _picture(self, picture: commands.Picture) -> PictureReply:
+        layer = self._engine.layer(picture.id) if picture.id else next(iter(self._engine.layers), None)
+        if layer is None:
+            raise RequestError("unknown_stimulus", f"{picture.id!r} is not shown" if picture.id else "nothing is shown")
+        if layer.is_live and not self._is_shared:
+            raise RequestError("not_allowed", "the screen's pixels are private; screen.share = true allows a preview")
+        shown = layer.showing.picture
+        repainted = self._following.pixels.previews.get(shown.id) if shown.digest else None
+
+        def preview() -> bytes:
+            if repainted:
+                return repainted.jpeg()
+            if data := self._source.stored_picture(shown.digest) or self._library.read(shown.id, shown.digest):
+                return encode_jpeg(fit_within(decode_image(data.image), PREVIEW_PIXELS))
+            raise RequestError("not_found", f"the pixels of {shown.id!r} are not at hand")
+
+        return {"stimulus": shown.id, "digest": shown.digest, "jpeg": await asyncio.to_thread(preview)}
+
+
+def _snapshot(screen: commands.Screen, t_us: int) -> Snapshot:
+    snapshot = Snapshot.of(t_us, decode_image(screen.image or b""))
+    size_px = screen.size_px or snapshot.size_px
+    if not all(_MIN_SIDE_PX <= side <= _MAX_SIDE_PX for side in size_px):
+        raise GazedError(
+            "a screen's sides have {} to {} pixels, not {} x {}".format(_MIN_SIDE_PX, _MAX_SIDE_PX, *size_px)
+        )
+    if not has_same_shape(snapshot.size_px, size_px):
+        raise GazedError("the `image` of {} x {} has another shape than `size_px`".format(*snapshot.size_px))
+    return snapshot.resized(size_px)

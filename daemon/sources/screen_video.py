@@ -1,0 +1,109 @@
+"""A SOURCE together with a video of the screen."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+from typing import cast
+
+import cv2
+
+from ...drivers.readers.gaze_file import ClockReset, SceneFrame
+from ...drivers.stimuli import StimulusData
+from ...drivers.video.screen_video import read_snapshots
+from ...models.images import Image
+from ...models.snapshot import Snapshot
+from .replay_file import ReplayFile, ScreenFrame, Step
+
+_UNREMARKED_US = 1_000_000  # Gaze and video seldom stop at the same moment.
+
+
+class WithScreenVideo(ReplayFile):
+    """Puts the video's frames among a file's steps. Its first frame was shown `offset_ms` after the file's start.
+
+    Without `offset_ms` that is found from what the scene camera saw, or taken to be 0 for a remote tracker.
+    """
+
+    has_screen = True
+
+    def __init__(self, file: ReplayFile, video: Path, offset_ms: float | None) -> None:
+        self.path, self.geometry, self.header, self.start_us = file.path, file.geometry, file.header, file.start_us
+        self.is_recording, self.has_frames = file.is_recording, file.has_frames
+        self._file = file
+        self._video = video
+        self._notes: list[str] = []
+        next(read_snapshots(video))  # A bad file is refused at once.
+        self._offset_us: int | None = round((offset_ms or 0) * 1000)
+        if offset_ms is None and file.has_frames:
+            self._offset_us = self._find_offset_us()
+
+    def steps(self) -> Iterator[Step]:
+        """Yield the file's steps, and before each the frames that were due."""
+        frames = self._frames()
+        frame, ended_us = next(frames, None), None
+        for step in self._file.steps():
+            if isinstance(step, ClockReset) and frame:
+                self._notes.append(f"the file's clock starts again, so {self._video.name} is used only up to there")
+                yield ScreenFrame(frame.t_us, frame.t_us, None)
+                frame = None
+            while frame and frame.t_us <= step.t_us:
+                yield frame
+                ended_us, frame = None if frame.snapshot else frame.t_us, next(frames, None)
+            if ended_us is not None and step.t_us > ended_us + _UNREMARKED_US:
+                self._notes.append(
+                    f"{self._video.name} ends before the gaze does; the screen is unknown from t_us {ended_us}"
+                )
+                ended_us = None
+            yield step
+
+    def progress(self) -> float:
+        """Return how much of the gaze has been read."""
+        return self._file.progress()
+
+    def warnings(self) -> list[str]:
+        """Return the file's, and those about the video."""
+        return list(dict.fromkeys([*self._file.warnings(), *self._notes]))
+
+    def image(self, digest: str) -> StimulusData | None:
+        """Return a picture that the file holds."""
+        return self._file.image(digest)
+
+    def _frames(self) -> Iterator[ScreenFrame]:
+        """Yield the frames from the one that was on the screen at the file's start, and then the end."""
+        if self._offset_us is None:
+            return
+        held, interval_us = None, 0
+        for snapshot in read_snapshots(self._video):
+            t_us = self.start_us + self._offset_us + snapshot.t_us
+            if held:
+                interval_us = t_us - held.t_us
+                yield from [self._frame(held)] if t_us > self.start_us else ()
+            held = dataclasses.replace(snapshot, t_us=t_us)
+        if held:
+            end_us = max(held.t_us + interval_us, self.start_us)
+            yield from [self._frame(held)] if end_us > self.start_us else ()
+            yield ScreenFrame(end_us, end_us, None)
+
+    def _frame(self, snapshot: Snapshot) -> ScreenFrame:
+        t_us = max(snapshot.t_us, self.start_us)
+        return ScreenFrame(t_us, t_us, dataclasses.replace(snapshot, t_us=t_us))
+
+    def _find_offset_us(self) -> int | None:
+        from ...models.registration.screen import find_offset
+
+        lens = self.geometry.lens(self.geometry.frame_px)
+
+        def scene() -> Iterator[tuple[int, Image]]:
+            for step in self._file.steps():
+                if isinstance(step, ClockReset):
+                    return
+                if isinstance(step, SceneFrame):
+                    pixels = cast(Image, cv2.resize(step.pixels, lens.size_px, interpolation=cv2.INTER_AREA))
+                    yield step.t_us - step.latency.latency_us - self.start_us, pixels
+
+        if offset := find_offset(scene, lambda: read_snapshots(self._video), lens):
+            return offset.latency_us
+        self._notes.append(
+            f"the scene video does not show when {self._video.name} began, so gaze is not placed on the screen; "
+            "if it is this screen's video, give that with --set screen.offset_ms=MS"
+        )
+        return None

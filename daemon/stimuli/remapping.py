@@ -1,0 +1,56 @@
+"""Keeps saliency up with pictures that are repainted or scrolled."""
+
+import math
+
+from ...client.protocol.envelope import Rect
+from ...client.protocol.errors import GazedError
+from ...models.geometry.rects import overlap, whole
+from ...models.pipeline.layer import Layer
+from ..engine import Engine
+from .follower import Follower
+from .pixels import ShownPixels
+from .saliency import SaliencyWorker
+
+INTERVAL_US = 190_000  # Between rounds of maps, so there are at most about five a second.
+_MIN_SIDE_PX = 16
+
+
+class Remapper(Follower):
+    """Has a map drawn of each picture whose pixels have changed. Of a tall page, it is of the screenful in view."""
+
+    name = "saliency"
+
+    def __init__(self, engine: Engine, pixels: ShownPixels, saliency: SaliencyWorker, *, live: bool) -> None:
+        super().__init__(engine, pixels)
+        self._saliency = saliency
+        self._live = live
+        self._began_us = -(2**62)  # The latest round.
+
+    async def _catch_up(self) -> None:
+        self.due_us, now_us = None, self._engine.now_us()
+        wanted = ((layer, self._pixels.by_id.get(layer.showing.picture.id)) for layer in self._engine.layers)
+        due = [(it, pixels, part) for it, pixels in wanted if pixels and (part := _part(it)) and part != pixels.mapped]
+        if due and 0 <= now_us - self._began_us < INTERVAL_US:
+            self.due_us = self._began_us + INTERVAL_US
+            return
+        for layer, pixels, part in due:
+            id, moved_us, pixels.mapped, self._began_us = layer.showing.picture.id, layer.placement.t_us, part, now_us
+            snapshot = await pixels.snapshot()
+            try:
+                computed = await self._saliency.draw(id, snapshot.part(part), pixels.content)
+            except GazedError:  # It is in `status`.
+                if not self._live:
+                    raise
+                continue
+            if self._pixels.by_id.get(id) is pixels:
+                self._engine.add_saliency(computed.predictor, computed.of(id, max(snapshot.t_us, moved_us), part))
+
+
+def _part(layer: Layer) -> Rect | None:
+    """Return the part of a picture that is to have a map now, in whole pixels."""
+    picture = whole(layer.showing.picture.size_px)
+    if not layer.placement.is_partial:
+        return picture
+    x, y, width, height = layer.showing.view.rect
+    part = overlap((math.floor(x), math.floor(y), math.ceil(width + x % 1), math.ceil(height + y % 1)), picture)
+    return part if min(part[2:]) >= _MIN_SIDE_PX else None

@@ -1,0 +1,77 @@
+"""Takes the live screen's snapshots, whether they come from a display, a file or a client."""
+
+from collections.abc import Callable, Iterator
+
+from ...client.protocol.messages import LIVE_DIGEST, Problem
+from ...drivers.part import Part
+from ...models.geometry.screen import Size, has_same_shape
+from ...models.pipeline.inputs import SCREEN, LiveScreen
+from ...models.snapshot import Snapshot
+from ..config.settings import Config
+from ..engine import Engine
+from .pixels import Pixels, Preview, ShownPixels
+from .registration import RegistrationWorker
+
+
+class ScreenFeed(Part):
+    """Makes the screen the picture whenever no other is shown, and has it found in a head-mounted tracker's frames.
+
+    `on_change` is called after each snapshot. The pixels reach a preview only with `screen.share`.
+    """
+
+    name = "screen"
+
+    def __init__(
+        self,
+        config: Config,
+        engine: Engine,
+        pixels: ShownPixels,
+        registration: RegistrationWorker | None,
+        on_change: Callable[[], None],
+    ) -> None:
+        super().__init__()
+        self._config, self._engine, self._pixels, self._registration = config, engine, pixels, registration
+        self._on_change = on_change
+        self._latest: Snapshot | None = None  # As it came.
+        self._misfit: tuple[Size, Size] | None = None  # Its size and the screen's, while their shapes differ.
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield a problem while the pixels cannot be those of the screen that gaze refers to."""
+        if self._misfit:
+            message = "its pixels are {} x {}, but the screen is {} x {}, so they are not used"
+            yield Problem(self.name, message.format(*self._misfit[0], *self._misfit[1]), "Correct screen.size_px.")
+
+    def take(self, snapshot: Snapshot | None, *, settles: bool = True) -> None:
+        """Take the next snapshot, or None when they have ended. If it `settles` the screen's size, it may set that."""
+        engine, geometry = self._engine, self._engine.geometry
+        self._latest, self._misfit = snapshot, None
+        if snapshot:
+            if settles and geometry.take_screen_pixels(snapshot.size_px):
+                engine.set_up()
+            size_px = engine.setup.screen.size_px or snapshot.size_px
+            self._misfit = None if has_same_shape(snapshot.size_px, size_px) else (snapshot.size_px, size_px)
+            snapshot = None if self._misfit else snapshot.resized(size_px)
+        self._pixels.screen, now_us = snapshot, engine.now_us()
+        if engine.live_size_px != (snapshot and snapshot.size_px):
+            self._pixels.by_id.pop(SCREEN, None)
+            t_us = min(snapshot.t_us, now_us) if snapshot else now_us
+            engine.feed(LiveScreen(t_us, now_us, snapshot and snapshot.size_px))
+        if snapshot:
+            if self._registration:
+                self._registration.follow(snapshot)
+            if self._config.screen.share:
+                self._pixels.previews[SCREEN] = Preview.of(SCREEN, snapshot)
+        self._on_change()
+
+    def refit(self) -> None:
+        """The screen's size has changed, so take the latest snapshot again."""
+        if self._latest:
+            self.take(self._latest)
+
+    def offer_pixels(self) -> None:
+        """Keep the picture `screen` supplied with pixels while it is shown."""
+        layer, snapshot, shown = self._engine.layer(SCREEN), self._pixels.screen, self._pixels.by_id
+        if layer and layer.is_live and snapshot:
+            if SCREEN not in shown:
+                shown[SCREEN] = Pixels(LIVE_DIGEST, self._config.saliency.content or "page", lambda: snapshot, None)
+            shown[SCREEN].newest = snapshot
