@@ -6,13 +6,14 @@ exposure, glare and a hand in the way, and the same sums say whether the picture
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from .optics import Optics
-from .template import BLOCK, MARGIN, PLANE, Template, blocks, centred, smooth
+from .template import BLOCK, MARGIN, PLANE, Pattern, Template, blocks, centred, smooth
 from .view import Floats, Frame, Matrix, Placement
 
 Window = tuple[slice, slice]
@@ -41,11 +42,18 @@ class Prior:
         return 1 / np.square(deviations)
 
 
-@dataclass(frozen=True)
-class Fit:
-    """Where alignment placed a picture in a frame, and how well the two agree there, block by block."""
+class Slack(NamedTuple):
+    """How far each block of a pattern is to be believed."""
 
-    template: Template
+    weights: Floats  # (rows, columns), from 0 to 1.
+    # (rows, columns, groups): the blocks of a group may all be shifted alike, with this standard deviation in pixels.
+    slips: Floats
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Where a pattern was placed in a frame, and how well the two agree there, block by block."""
+
     placement: Placement
     score: float  # The mean correlation of the textured blocks in view.
     support: float  # How many such blocks there are.
@@ -57,9 +65,38 @@ class Fit:
     raw: Floats  # The same with their means.
     correlations: Floats
     detail: Floats  # The energy of each of the frame's blocks, apart from smooth light.
+    design: Matrix  # What each block says of the parameters, in two rows.
+    precision: Matrix  # What was known of them before.
+    corners: Floats  # How they move the outermost blocks.
+
+    def error_from(self, chosen: NDArray[np.bool_]) -> float:
+        """Return what `error_px` would be with only the chosen blocks of the window."""
+        design = self.design[np.repeat(chosen.ravel(), 2)]
+        return _error_px(_covariance(design, self.precision), self.corners, self.placement)
+
+
+@dataclass(frozen=True)
+class Fit(Alignment):
+    """The alignment of a picture's template."""
+
+    template: Template
 
 
 def align(frame: Frame, template: Template, start: Placement, prior: Prior, rounds: int, enough: float) -> Fit | None:
+    """Return what `solve` makes of a picture's template."""
+    found = solve(frame, template, start, prior, rounds, enough)
+    return found and Fit(**vars(found), template=template)
+
+
+def solve(
+    frame: Frame,
+    template: Pattern,
+    start: Placement,
+    prior: Prior,
+    rounds: int,
+    enough: float,
+    slack: Slack | None = None,
+) -> Alignment | None:
     """Improve a placement in up to `rounds` steps, until one is under `enough` template pixels.
 
     Returns None if the picture is out of view, or if a step leads to a placement that no camera could see.
@@ -76,6 +113,12 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     around = np.s_[rows[0] : rows[-1] + 3, columns[0] : columns[-1] + 3]
     nodes, nodes_px, visible = template.nodes[around], nodes_px[around], visible[window]
     jacobian, corners = _jacobians(template, window, start, nodes[1:-1, 1:-1], nodes_px[1:-1, 1:-1])
+    if slack:
+        per_px = template.response[window] * np.divide(2, template.size, dtype=np.float32)
+        slips = (per_px * slack.slips[window][..., group, None, None] for group in range(slack.slips.shape[2]))
+        jacobian = np.concatenate([jacobian, *slips], axis=-1) * slack.weights[window][..., None, None]
+    known = np.ones(jacobian.shape[-1])
+    known[:9] = precision + anchor
 
     for remaining in reversed(range(rounds)):
         seen = centred(raw := blocks(smooth(frame.rectify(nodes_px, step_px)[_CROP:-_CROP, _CROP:-_CROP])))
@@ -83,10 +126,14 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
         parts = (template.basis[window] @ seen[..., None])[..., 0]
         energy, match = np.vecdot(seen, seen), np.maximum(parts[..., 0], 0)
         trust = np.sqrt(_FREEDOM / (energy * (1 + _MISFIT) - match * match + _NOISE))
-        design = (jacobian * (match * trust)[..., None, None]).reshape(-1, 9).astype(np.float64)
-        covariance = np.asarray(cv2.invert(design.T @ design + np.diag(precision + anchor))[1], np.float64)
+        design = (jacobian * (match * trust)[..., None, None]).reshape(-1, len(known)).astype(np.float64)
+        covariance = _covariance(design, known)
         pull = precision * moved + anchor * placement.optics.bend
-        step = -covariance @ (design.T @ (parts[..., 1:] * trust[..., None]).ravel() + pull)
+        if slack:
+            trust *= slack.weights[window]
+        slope = design.T @ (parts[..., 1:] * trust[..., None]).ravel()
+        slope[:9] += pull
+        step = -covariance[:9] @ slope
         moved += step
         placement = _stepped(placement, step)
         if not placement.is_plausible:
@@ -104,12 +151,21 @@ def align(frame: Frame, template: Template, start: Placement, prior: Prior, roun
     texture = template.texture[window] * visible
     support = float(texture.sum())
     score = float(np.vdot(texture, correlations)) / (support + 1e-6)
-    error_px = math.sqrt(np.vecdot(corners @ covariance, corners).max() * placement.area_px) / 2
-    return Fit(template, placement, score, support, error_px, settled, window, visible, seen, raw, correlations, detail)
+    error_px = _error_px(covariance, corners, placement)
+    by_block = window, visible, seen, raw, correlations, detail
+    return Alignment(placement, score, support, error_px, settled, *by_block, design, known, corners)
+
+
+def _covariance(design: Matrix, precision: Matrix) -> Matrix:
+    return np.asarray(cv2.invert(design.T @ design + np.diag(precision))[1], np.float64)
+
+
+def _error_px(covariance: Matrix, corners: Floats, placement: Placement) -> float:
+    return math.sqrt(np.vecdot(corners @ covariance[:9, :9], corners).max() * placement.area_px) / 2
 
 
 def _jacobians(
-    template: Template, window: Window, placement: Placement, centres: Floats, centres_px: Floats
+    template: Pattern, window: Window, placement: Placement, centres: Floats, centres_px: Floats
 ) -> tuple[Floats, Floats]:
     """Return how the nine parameters change each block, and how they move the four outermost ones.
 

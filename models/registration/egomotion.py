@@ -23,15 +23,20 @@ class Motion(NamedTuple):
     changed: Box | None
 
 
-def egomotion(before: Frame, after: Frame, optics: Optics) -> Motion:
+def egomotion(before: Frame, after: Frame, optics: Optics, ignored: Box | None = None) -> Motion:
     """Estimate the camera's rotation from the optical flow of the room's corners. With too few, assume none.
 
-    `changed` is None if nothing else changed, or if the turn is too large to tell.
+    `changed` is None if nothing else changed, or if the turn is too large to tell. `ignored` is a part of `before`
+    that may move by itself.
     """
     level = max(round(math.log2(after.size_px[0] / _WIDTH_PX)), 0)
     old, new = before.level(level), after.level(level)
     camera, rotation = optics.lens.matrix, np.eye(3)
-    if len((followed := _followed(old, new))[0]) >= _ENOUGH_POINTS:
+    room = np.ones_like(old)
+    if ignored:
+        left, top, right, bottom = (side >> level for side in ignored)
+        room[top : bottom + 1, left : right + 1] = 0
+    if len((followed := _followed(old, new, room))[0]) >= _ENOUGH_POINTS:
         start, end = (_rays(points * 2**level, optics, camera) for points in followed)
         rotation = _rotation(start, end, tolerance=0.3 * 2**level / camera[0, 0])
     matrix = camera @ rotation @ np.linalg.inv(camera)
@@ -39,9 +44,9 @@ def egomotion(before: Frame, after: Frame, optics: Optics) -> Motion:
     return Motion(matrix, angle_deg, _changed(old, new, matrix, 2**level) if angle_deg < 1.5 else None)
 
 
-def _followed(old: Grey, new: Grey) -> tuple[Floats, Floats]:
+def _followed(old: Grey, new: Grey, room: Grey) -> tuple[Floats, Floats]:
     """Return the corners that flow leads there and back again. Those of a picture that has just gone do not."""
-    corners = cv2.goodFeaturesToTrack(old, 40, 0.003, 14)  # Far apart, or the screen would have them all.
+    corners = cv2.goodFeaturesToTrack(old, 40, 0.003, 14, mask=room)  # Far apart, or the screen would have them all.
     if corners is None:
         return np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
     stop = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03

@@ -5,10 +5,11 @@ import math
 import cv2
 import numpy as np
 
+from ..geometry.screen import Size
 from .align import Fit, Prior, align
 from .reference import Reference, size_with_area
 from .template import STEPS_PER_OCTAVE, Template, outline, template
-from .view import Frame, Placement, canvas, contrast, shift
+from .view import Floats, Frame, Placement, canvas, contrast, shift
 
 TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)  # For a guess that comes from an earlier fit,
 GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)  # and for one from a search.
@@ -18,7 +19,7 @@ _MIN_AREA = 900  # Template pixels in view. A coarse level with many fewer is sk
 _SLIDE_AREA = 1_200  # Pixels of the pattern that `slide` correlates.
 _CLEAR = 0.85  # A fit that scores less may be blurred.
 _SMEARED_STEPS = 2  # How much coarser a blurred template is.
-_EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
+EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
 _LEAST_SMEAR = 0.04  # In half-widths of the picture. Less does no harm.
 
 
@@ -85,7 +86,7 @@ def unsmear(frame: Frame, reference: Reference, guess: Placement, velocity: comp
         return None
     speed = complex(*np.linalg.solve(guess.matrix[:2, :2] / guess.matrix[2, 2], (velocity.real, velocity.imag)))
     step = finest_step(reference, guess) - _SMEARED_STEPS
-    smears = (speed * exposure_s for exposure_s in _EXPOSURES_S if _LEAST_SMEAR < abs(speed) * exposure_s < 0.6)
+    smears = (speed * exposure_s for exposure_s in EXPOSURES_S if _LEAST_SMEAR < abs(speed) * exposure_s < 0.6)
     fits = (align(frame, Template(reference, step, smear), guess, TRACKED, 6, enough=0.25) for smear in smears)
     return max(filter(None, fits), key=lambda fit: fit.score, default=None)
 
@@ -96,15 +97,27 @@ def slide(frame: Frame, reference: Reference, guess: Placement, reach_px: float)
         return None
     octaves = round(math.log2(max(guess.area_px / (frame.size_px[0] * frame.size_px[1]), 1)))
     size = size_with_area(reference.size_px, _SLIDE_AREA * 2 ** min(octaves, 4))
-    margin = min(math.ceil(reach_px / math.sqrt(guess.area_px / (size[0] * size[1]))), 128)
-    pixels, inside = canvas(frame, guess, size, margin)
-    pattern = outline(reference, size)[1:-1, 1:-1]
-    scores = cv2.matchTemplate((contrast(pixels) * inside)[1:-1, 1:-1], pattern, cv2.TM_CCORR)
-    _, best, _, (x, y) = cv2.minMaxLoc(scores)
-    if best <= 0.15 * float(np.vdot(pattern, pattern)) * max(guess.in_view, 0.3):
-        return None
-    dx, dy = x - margin + _vertex(scores[y], x), y - margin + _vertex(scores[:, x], y)
-    return guess.adjusted(shift(2 * dx / size[0], 2 * dy / size[1]))
+    score, nearer = Vicinity(frame, guess, size, reach_px).best(outline(reference, size))
+    return nearer if score > 0.15 * max(guess.in_view, 0.3) else None
+
+
+class Vicinity:
+    """The frame's local contrast within `reach_px` of a guess, in which to look for patterns of `size`."""
+
+    def __init__(self, frame: Frame, guess: Placement, size: Size, reach_px: float) -> None:
+        self._guess, self._size = guess, size
+        self._margin = min(math.ceil(reach_px / math.sqrt(guess.area_px / (size[0] * size[1]))), 128)
+        pixels, inside = canvas(frame, guess, size, self._margin)
+        self._contrast = (contrast(pixels) * inside)[1:-1, 1:-1]
+
+    def best(self, pattern: Floats) -> tuple[float, Placement]:
+        """Return the share of a pattern of contrast that is found at its best place, and that place."""
+        pattern = pattern[1:-1, 1:-1]
+        scores = cv2.matchTemplate(self._contrast, pattern, cv2.TM_CCORR)
+        _, best, _, (x, y) = cv2.minMaxLoc(scores)
+        dx, dy = x - self._margin + _vertex(scores[y], x), y - self._margin + _vertex(scores[:, x], y)
+        place = self._guess.adjusted(shift(2 * dx / self._size[0], 2 * dy / self._size[1]))
+        return best / (float(np.vdot(pattern, pattern)) + 1e-6), place
 
 
 def _vertex(values: cv2.typing.MatLike, peak: int) -> float:

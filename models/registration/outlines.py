@@ -18,7 +18,7 @@ _WIDTH_PX = 400  # Frames are halved until they are about this wide.
 _THRESHOLDS = (18, 30, 45, 65, 90, 115, 145, 180, 220)  # The greys at which the frame is cut into light and dark.
 _LEAST_AREA = 24 * 18  # Of an outline's bounding box, in the halved frame.
 _MAX_OUTLINES = 8
-_WITHIN_BEZEL = 0.9  # The picture's share of an outline's width, if that outline is the monitor's casing.
+WITHIN_BEZEL = 0.9  # The picture's share of an outline's width, if that outline is the monitor's casing.
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)], np.float32)
 
 
@@ -28,21 +28,25 @@ def guesses(
     """Yield the best few guesses. A picture may fill an outline, or be fitted and centred in it."""
     aspects = {round(aspect, 2) for aspect in (*(each.aspect for each in likely), *index.common_aspects)}
     found = []
-    for corners in _quadrilaterals(frame):
-        corners = np.column_stack(optics.undistort(*corners.T)).astype(np.float32)
-        outline = Placement(np.asarray(cv2.getPerspectiveTransform(_CORNERS, corners), np.float64), optics)
-        if not outline.is_plausible:
-            continue
-        top, right, bottom, left = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1).tolist()
-        own = (top + bottom) / (left + right)
+    for outline, own in outlines(frame, optics):
         for aspect in (own, *(each for each in sorted(aspects) if each and 0.03 < abs(math.log(each / own)) < 0.9)):
-            for scale in (1, _WITHIN_BEZEL):
+            for scale in (1, WITHIN_BEZEL):
                 place = outline.adjusted(shift(0, 0, scale * min(aspect / own, 1), scale * min(own / aspect, 1)))
                 view, _ = canvas(frame, place, THUMBNAIL_SIZE, THUMBNAIL_MARGIN)
                 matches = index.resembling(view, aspect, tolerance=0.4 if aspect == own else 0.03)
                 found += [(score, reference, place) for reference, score in matches.items() if score > 0.5]
     for _, reference, place in sorted(found, key=lambda each: -each[0])[:3]:
         yield reference, place
+
+
+def outlines(frame: Frame, optics: Optics) -> Iterator[tuple[Placement, float]]:
+    """Yield the frame's four-sided patches, largest first, each with its width over its height."""
+    for corners in _quadrilaterals(frame):
+        corners = np.column_stack(optics.undistort(*corners.T)).astype(np.float32)
+        outline = Placement(np.asarray(cv2.getPerspectiveTransform(_CORNERS, corners), np.float64), optics)
+        if outline.is_plausible:
+            top, right, bottom, left = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1).tolist()
+            yield outline, (top + bottom) / (left + right)
 
 
 def _quadrilaterals(frame: Frame) -> list[Floats]:

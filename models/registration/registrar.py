@@ -24,7 +24,8 @@ from .schedule import SearchSchedule
 from .search import Method, search
 from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
 
-Submit = Callable[..., Future[Any]]
+Job = Future[Any]
+Submit = Callable[..., Job]
 _SURE_TURN_DEG = 2.0  # Between two frames. Up to this, a blank where the screen should be is believed to be the screen.
 
 
@@ -211,7 +212,7 @@ class Registrar:
             self._method,
             frame,
             areas,
-            self._possible_optics(),
+            self._optics.alternatives(self._lens),
             self._index,
             [each for each in (self._hint, self._recent) if each],
         )
@@ -219,11 +220,6 @@ class Registrar:
             return search(*job)
         self._search = _Search(self._submit(search, *job), np.eye(3))
         return None
-
-    def _possible_optics(self) -> list[Optics]:
-        """The present optics first. A lens that is only assumed may be there or not."""
-        lenses = (self._lens, self._lens.without_distortion()) if self._lens.assumed else ()
-        return [self._optics, *(Optics(lens) for lens in lenses if lens != self._optics.lens)]
 
     def _conclude(self, frame: Frame, fit: Fit, certain: bool) -> Pose:
         self._velocity = 0j

@@ -14,33 +14,27 @@ BLOCK = NODE_PX
 MARGIN = 2  # Pixels left out at each edge, where the frame mixes in whatever surrounds the picture.
 STEPS_PER_OCTAVE = 3  # Of resolution. A template of `step` has about 2**(step / 3) pixels on a side.
 
-_LENS_SIGMA = 0.7  # The blur expected of a camera, in template pixels.
+LENS_SIGMA = 0.7  # The blur expected of a camera, in template pixels.
 _SMOOTHING = cv2.getGaussianKernel(5, 0.9, cv2.CV_32F)
 _RAMP = np.tile(np.arange(BLOCK, dtype=np.float32) - (BLOCK - 1) / 2, (BLOCK, 1))
 PLANE = unit(np.array([np.ones_like(_RAMP), _RAMP, _RAMP.T]).reshape(3, -1))  # An orthonormal basis of smooth light.
 _FAINT = 2.0**2 * BLOCK**2  # The energy of texture that is about as strong as a camera's noise.
 
 
-class Template:
-    """A picture at the resolution `step`, ready for `align`. `smear` is motion blur, in the picture's coordinates.
+class Pattern:
+    """Smoothed pixels, whole blocks and the margin, ready to be aligned. Arrays are indexed by block row and column."""
 
-    Arrays are indexed by the block's row and column.
-    """
+    def __init__(self, pixels: Floats) -> None:
+        self.size: Size = pixels.shape[1], pixels.shape[0]
+        self.nodes, self.moves = _lattice(self.size)
 
-    def __init__(self, reference: Reference, step: int, smear: complex = 0j) -> None:
-        self.reference, self.smear = reference, smear
-        self.size = template_size(reference, step)
-        pixels = appearance(reference, self.size, smear)
-        # The centres of the blocks, and of one more all round.
-        xs, ys = (np.arange(MARGIN - BLOCK // 2, side + BLOCK // 2, BLOCK) * (2 / side) - 1 for side in self.size)
-        self.nodes = grid(xs, ys)
-
-        self.levels = blocks(pixels).mean(axis=-1)
-        values = centred(blocks(pixels))
-        self.norms = np.linalg.norm(values, axis=-1) + 1e-3
+        values = blocks(pixels)
+        self.levels = values @ PLANE[0] / BLOCK
+        values = values - self.levels[..., None]
+        self.norms = np.sqrt(np.vecdot(values, values)) + 1e-3
         pattern = values / self.norms[..., None]
         self.ramps = pattern @ PLANE[1:].T
-        self.detail = np.maximum(1 - np.square(self.ramps).sum(axis=-1), 1e-4)  # The share that is not a ramp.
+        self.detail = np.maximum(1 - np.vecdot(self.ramps, self.ramps), 1e-4)  # The share that is not a ramp.
         energy = self.detail * self.norms**2
         self.texture = energy**2 / (energy**2 + _FAINT**2)  # From 0 for a plain block to 1.
 
@@ -53,8 +47,16 @@ class Template:
         across = unit(slopes[1] - along * np.vecdot(slopes[1], along)[..., None])
         self.basis = np.stack([pattern, along, across], axis=2)
         # (2, 2): how far a block moves along each of those two directions for a shift of the picture in x and in y.
-        self.response = self.basis[:, :, 1:] @ np.stack(slopes, axis=-1) / self.norms[..., None, None]
-        self.moves = _homography_jacobian(self.nodes[1:-1, 1:-1])
+        response = [np.vecdot(self.basis[:, :, 1:], slope[:, :, None]) for slope in slopes]
+        self.response = np.stack(response, axis=-1) / self.norms[..., None, None]
+
+
+class Template(Pattern):
+    """A picture at the resolution `step`, ready for `align`. `smear` is motion blur, in the picture's coordinates."""
+
+    def __init__(self, reference: Reference, step: int, smear: complex = 0j) -> None:
+        super().__init__(appearance(reference, template_size(reference, step), smear))
+        self.reference, self.smear = reference, smear
 
 
 template = functools.lru_cache(12)(Template)
@@ -81,7 +83,7 @@ def outline(reference: Reference, size: Size) -> Floats:
 
 def appearance(reference: Reference, size: Size, smear: complex) -> Floats:
     """Return what `smooth` would make of a camera's view of the picture."""
-    pixels = cv2.GaussianBlur(shrunk(reference, size).astype(np.float32), (0, 0), _LENS_SIGMA)
+    pixels = cv2.GaussianBlur(shrunk(reference, size).astype(np.float32), (0, 0), LENS_SIGMA)
     if smear:
         pixels = cv2.filter2D(pixels, -1, smear_kernel(smear.real * size[0] / 2, smear.imag * size[1] / 2))
     return smooth(np.asarray(pixels, np.float32))
@@ -113,6 +115,14 @@ def centred(values: Floats) -> Floats:
 
 
 _decoded = functools.lru_cache(4)(Reference.grey)
+
+
+@functools.lru_cache(32)
+def _lattice(size: Size) -> tuple[Floats, Floats]:
+    """Return the centres of the blocks and of one more all round, and how a homography moves the blocks."""
+    xs, ys = (np.arange(MARGIN - BLOCK // 2, side + BLOCK // 2, BLOCK) * (2 / side) - 1 for side in size)
+    nodes = grid(xs, ys)
+    return nodes, _homography_jacobian(nodes[1:-1, 1:-1])
 
 
 def _homography_jacobian(points: Floats) -> Floats:

@@ -160,7 +160,7 @@ def contrast(grey: Grey) -> Floats:
 
 def unit(rows: Floats) -> Floats:
     """Scale each vector along the last axis to a length of 1. A zero vector stays zero."""
-    return np.asarray(rows / (np.linalg.norm(rows, axis=-1, keepdims=True) + 1e-6), np.float32)
+    return np.asarray(rows / (np.sqrt(np.vecdot(rows, rows))[..., None] + 1e-6), np.float32)
 
 
 _PROBES = grid(np.linspace(-1, 1, 12), np.linspace(-1, 1, 12))

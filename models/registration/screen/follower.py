@@ -1,0 +1,159 @@
+"""Keep hold of the screen from frame to frame; failing that, look where the room says it is; failing that, search."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+
+from ...geometry.lens import Lens
+from ..egomotion import egomotion
+from ..follow import EXPOSURES_S, TRACKED
+from ..optics import Optics
+from ..registrar import Job, Submit
+from ..schedule import SearchSchedule
+from ..view import Frame, Placement, shift
+from .reel import Moment, Reel, When, view_of
+from .search import Chance, search
+from .sheet import Keyframe
+from .sighting import Sighting, closer, sight, slid
+
+_ALIKE = 0.35  # Content of this likeness confirms that the screen shows what the snapshots do.
+_UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edge and surroundings, unless it is blank.
+_KEYFRAME_US = 300_000  # The surroundings are learnt anew this often,
+_STEADY_PX_S = 120.0  # if the scene moves slower than this, in a frame 752 pixels wide.
+_LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
+_SHARP_PX = 2.5  # Less motion blur does no harm.
+
+
+class Follower:
+    """Places the screen in each frame of one camera. Searches run on `submit`, or in step without it."""
+
+    def __init__(self, lens: Lens, submit: Submit | None = None) -> None:
+        self._lens, self._optics, self._submit = lens, Optics(lens), submit
+        self._schedule = SearchSchedule(lens.size_px)
+        self._search: Job | None = None
+        self._previous: Frame | None = None
+        self._unplaced: deque[Chance] = deque()  # The latest frames, while the screen is lost.
+        self._last: Sighting | None = None  # In the previous frame.
+        self._screen: Placement | None = None  # Where it is, or would be.
+        self._keyframe: Keyframe | None = None
+        self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
+        self._exposure_s = EXPOSURES_S[1]
+        self._unconfirmed_us = 0
+
+    def confirm(self) -> None:
+        """Note that a recent frame has turned out to show what a later snapshot does."""
+        self._unconfirmed_us = 0
+
+    def follow(self, frame: Frame, reel: Reel, when: When) -> Sighting | None:
+        """Return the screen's place in the next frame, if that is certain."""
+        elapsed_us = max(frame.t_us - self._previous.t_us, 1000) if self._previous else 1000
+        found = next(filter(None, self._sightings(Chance(frame, when), reel, elapsed_us * 1e-6)), None)
+        if found and found.likeness is not None:
+            self._unconfirmed_us = 0 if found.likeness > _ALIKE else self._unconfirmed_us + min(elapsed_us, 200_000)
+            if self._unconfirmed_us > _UNCONFIRMED_US:
+                found = self._screen = self._keyframe = None
+        if found:
+            self._hold(frame, found, elapsed_us * 1e-6)
+        self._previous, self._last = frame, found
+        return found
+
+    def _hold(self, frame: Frame, found: Sighting, elapsed_s: float) -> None:
+        if self._last:
+            self._velocity = (found.screen.centre - self._last.screen.centre) / elapsed_s
+        self._screen, self._optics, self._search = found.screen, found.screen.optics, None
+        self._schedule.locked(frame.t_us)
+        self._unplaced.clear()
+        due = not self._keyframe or frame.t_us - self._keyframe.frame.t_us >= _KEYFRAME_US
+        steady = abs(self._velocity) < _STEADY_PX_S * frame.size_px[0] / 752
+        if due and steady and self._last and found.is_anchored:
+            self._keyframe = Keyframe(frame, found.screen)
+
+    def _sightings(self, now: Chance, reel: Reel, elapsed_s: float) -> Iterator[Sighting | None]:
+        """Yield the outcome of each way to place the screen, the cheapest first."""
+        frame, width = now.frame, now.frame.size_px[0]
+        if self._last and abs(self._velocity) * self._exposure_s < _SHARP_PX * self._last.step_px:
+            drift = self._velocity * min(elapsed_s, 0.12)
+            guess = self._last.screen.carried(shift(drift.real, drift.imag))
+            if moment := _moment(now, reel, guess):
+                found = sight(frame, moment, self._keyframe, guess, TRACKED, rounds=3)
+                if found and found.is_placed and found.agreement > self._last.agreement - 0.15:
+                    yield found
+        self._carry(frame, elapsed_s)
+        if self._screen and self._screen.in_view > 0.1:
+            yield self._near(now, reel, self._screen)
+            yield self._around(now, reel, self._screen, width / 8)
+        if self._keyframe and not self._last:  # The room's motion may have misled.
+            yield self._around(now, reel, self._keyframe.screen, width / 2)
+        if keyframe := self._searched(now, reel):
+            self._keyframe, self._screen, self._unconfirmed_us = keyframe, keyframe.screen, 0
+            yield self._near(now, reel, keyframe.screen) if keyframe.frame is frame else None
+            yield self._around(now, reel, keyframe.screen, width / 2)
+
+    def _carry(self, frame: Frame, elapsed_s: float) -> None:
+        """Move the screen as the room moved."""
+        if self._previous:
+            before = self._screen if self._screen and self._screen.in_view else None
+            motion = egomotion(self._previous, frame, self._optics, before and before.box(1.1))
+            self._schedule.moved(motion)
+            self._screen = self._screen and self._screen.carried(motion.matrix)
+            self._velocity = (self._screen.centre - before.centre) / elapsed_s if before and self._screen else 0j
+
+    def _around(self, now: Chance, reel: Reel, guess: Placement, reach_px: float) -> Sighting | None:
+        """Place the screen from a guess that may be shifted by up to `reach_px`."""
+        moment = _moment(now, reel, guess) if self._last else None
+        still = moment.still if moment else reel.during(When(now.when.t_us, 0))[0]
+        for score, _, place in slid(now.frame, [still], self._keyframe, guess, reach_px):
+            if score > 0.12:
+                return self._near(now, reel, place)
+        return None
+
+    def _near(self, now: Chance, reel: Reel, guess: Placement) -> Sighting | None:
+        """Place the screen from a guess that is a few pixels off, in a frame that motion may have blurred."""
+        frame, blur_px = now.frame, self._velocity * self._exposure_s
+        blur_px *= abs(blur_px) > _SHARP_PX
+        moment = _moment(now, reel, guess)
+        nearer = moment and closer(frame, moment, self._keyframe, guess, TRACKED, blur_px)
+        if not (nearer and (moment := _moment(now, reel, nearer))):
+            return None
+        coarser = min(math.floor(abs(blur_px) / 5), 2)
+
+        def exposed(exposure_s: float) -> Sighting | None:
+            blur = self._velocity * exposure_s if blur_px else 0j
+            return sight(frame, moment, self._keyframe, nearer, TRACKED, coarser=coarser, blur_px=blur)
+
+        found = exposed(self._exposure_s)
+        if blur_px and not (found and found.is_placed and found.alignment.score > 0.85):
+            for exposure_s in [each for each in EXPOSURES_S if 0.1 < abs(math.log(each / self._exposure_s)) < 0.9]:
+                other = exposed(exposure_s)
+                if other and other.is_placed and (not found or other.alignment.score > found.alignment.score):
+                    found, self._exposure_s = other, exposure_s
+        return found if found and found.is_placed else None
+
+    def _searched(self, now: Chance, reel: Reel) -> Keyframe | None:
+        """Collect a finished search, or start the next if one is due."""
+        t_us = now.frame.t_us
+        self._unplaced.append(now)
+        while len(self._unplaced) > 1 and self._unplaced[1].frame.t_us <= t_us - _LOOK_BACK_US:
+            self._unplaced.popleft()
+        if self._search and self._search.done():
+            done, self._search = self._search, None
+            found: Keyframe | None = done.result()
+            if found:
+                return found
+        screen = self._screen if self._screen and self._screen.in_view > 0.1 else None
+        if self._search or not (areas := self._schedule.areas(t_us, screen)):
+            return None
+        chances = [now]
+        # While the screen changes, a snapshot of what this frame shows may be still to come.
+        changing = t_us - _LOOK_BACK_US < reel.times_us[-1] < now.when.t_us + now.when.doubt_us
+        if changing and t_us - self._unplaced[0].frame.t_us >= _LOOK_BACK_US:
+            chances.append(self._unplaced[0])
+        job = chances, reel, areas, self._optics.alternatives(self._lens)
+        if self._submit is None:
+            return search(*job)
+        self._search = self._submit(search, *job)
+        return None
+
+
+def _moment(now: Chance, reel: Reel, guess: Placement) -> Moment | None:
+    return reel.moment(view_of(now.frame, guess), now.when) if guess.in_view else None

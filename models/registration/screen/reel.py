@@ -1,0 +1,159 @@
+"""What the screen has lately shown, in grey, and which of it a scene frame resembles."""
+
+import bisect
+import functools
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ....client.protocol.envelope import Rect
+from ...geometry.screen import Size
+from ...snapshot import Snapshot
+from ..reference import Reference
+from ..view import Floats, Frame, Grey, Matrix, Placement, canvas, contrast, shift, unit
+
+_KEPT_AREA = 150_000  # The most pixels of a grey copy.
+_THUMBNAIL = (48, 36)
+_INNER = np.s_[2:-2, 2:-2]  # The part of a thumbnail that the screen's edge does not reach.
+_BRIEF_US = 300_000  # What shows for less than this is a step of a movement.
+
+Part = tuple[
+    float, float, float, float
+]  # A centre's x and y, and half a width and height, in the screen's coordinates.
+WHOLE: Part = (0.0, 0.0, 1.0, 1.0)
+
+
+class Still:
+    """The real pixels of one snapshot: all of them, or those within `known`."""
+
+    def __init__(self, snapshot: Snapshot, known: Rect | None = None) -> None:
+        self.t_us, self.size_px = snapshot.t_us, snapshot.size_px
+        self.has_edge = known is None  # Whether a bezel surrounds it.
+        rgb, self.part = (snapshot.rgb, WHOLE) if known is None else _cropped(snapshot, known)
+        grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
+        while grey.size > _KEPT_AREA and min(grey.shape) > 1:
+            grey = _halved(grey)
+        self.grey = grey
+
+    @property
+    def to_screen(self) -> Matrix:
+        """The 3 x 3 transform from its own coordinates to the screen's."""
+        return shift(*self.part)
+
+    def at(self, size: Size) -> Grey:
+        """Return its pixels at another size."""
+        grey = self.grey
+        while grey.shape[1] >= 2 * size[0] and grey.shape[0] >= 2 * size[1]:
+            grey = _halved(grey)
+        return np.asarray(cv2.resize(grey, size), np.uint8)
+
+    @functools.cached_property
+    def signature(self) -> Floats:
+        """The local contrast of a thumbnail of the screen, as a unit vector. It is zero where that is unknown."""
+        (x, y, across, down), (width, height) = self.part, _THUMBNAIL
+        if self.part == WHOLE:
+            return _signature(contrast(self.at(_THUMBNAIL)))
+        size = max(round(width * across), 1), max(round(height * down), 1)
+        zoom_x, zoom_y = width * across / size[0], height * down / size[1]
+        left, top = (x - across + 1) * width / 2, (y - down + 1) * height / 2
+        place = shift(left + (zoom_x - 1) / 2, top + (zoom_y - 1) / 2, zoom_x, zoom_y)
+        return _signature(np.asarray(cv2.warpAffine(contrast(self.at(size)), place[:2], _THUMBNAIL), np.float32))
+
+    @functools.cached_property
+    def reference(self) -> Reference:
+        """Its features, for a search. They take long to detect."""
+        return Reference.build("", np.asarray(cv2.cvtColor(self.grey, cv2.COLOR_GRAY2RGB), np.uint8))
+
+
+class When(NamedTuple):
+    """The time, on the snapshots' clock, of what a frame shows, give or take `doubt_us`."""
+
+    t_us: int
+    doubt_us: int
+    behind: bool = False  # Whether snapshots are known to be later than the frames.
+
+
+class Moment(NamedTuple):
+    """The still that a frame most resembles, and what else the screen may have been showing."""
+
+    still: Still
+    neighbour: Still | None  # The screen may have been on its way between the two.
+    overtaken: bool  # Whether the screen may show something that no snapshot has brought yet,
+    behind: bool  # and whether the snapshots are known to come that late.
+
+
+class Reel:
+    """Stills of one screen, in order. It does not change, so threads may share it."""
+
+    def __init__(self, stills: Iterable[Still] = ()) -> None:
+        self.stills = tuple(stills)
+
+    def since(self, t_us: int) -> "Reel":
+        """Return the reel without the stills that were gone by then."""
+        first = self._index(t_us)
+        return Reel(self.stills[first:]) if first else self
+
+    def during(self, when: When) -> tuple[Still, ...]:
+        """Return the stills that may have been showing."""
+        return self.stills[self._index(when.t_us - when.doubt_us) : self._index(when.t_us + when.doubt_us) + 1]
+
+    @functools.cached_property
+    def times_us(self) -> list[int]:
+        """When each still came."""
+        return [still.t_us for still in self.stills]
+
+    @functools.cached_property
+    def signatures(self) -> Floats:
+        """Each still's signature, as a row."""
+        return np.array([still.signature for still in self.stills])
+
+    def moment(self, view: Floats, when: When, still: Still | None = None) -> Moment:
+        """Return the moment of `still`, or of the one most like a `view`. Among equals, the time decides."""
+        scores, expected, last = self.signatures @ view, self._index(when.t_us), len(self.stills) - 1
+        best = self.stills.index(still) if still else int(scores.argmax())
+        if not still and scores[best] < max(scores[expected] + 0.005, 0.25):
+            best = expected
+        start_us, end_us = self.times_us[best], self.times_us[best + 1] if best < last else math.inf
+        reach_us = min(when.doubt_us, 2 * _BRIEF_US)
+        neighbours = [
+            index
+            for index, change_us in ((best - 1, start_us), (best + 1, end_us))
+            if 0 <= index <= last and (end_us - start_us < _BRIEF_US or abs(change_us - when.t_us) < reach_us)
+        ]
+        neighbour = self.stills[min(neighbours, key=scores.__getitem__)] if neighbours else None
+        # A client tells of its picture before the monitor shows it.
+        overtaken = self.stills[best].has_edge and self.times_us[-1] < when.t_us + reach_us
+        return Moment(self.stills[best], neighbour, overtaken, overtaken and when.behind)
+
+    def _index(self, t_us: int) -> int:
+        return max(bisect.bisect_right(self.times_us, t_us) - 1, 0)
+
+
+def view_of(frame: Frame, screen: Placement) -> Floats:
+    """Return the signature of what a frame shows in the screen's place."""
+    pixels, inside = canvas(frame, screen, _THUMBNAIL, 0)
+    return _signature(contrast(pixels) * inside)
+
+
+def _signature(thumbnail: Floats) -> Floats:
+    return unit(thumbnail[_INNER].ravel())
+
+
+def _halved(grey: Grey) -> Grey:
+    """Interpolation averages four pixels at this ratio, and stays quick if a side is odd."""
+    return np.asarray(cv2.resize(grey, (grey.shape[1] // 2, grey.shape[0] // 2)), np.uint8)
+
+
+def _cropped(snapshot: Snapshot, known: Rect) -> tuple[Grey, Part]:
+    """Return the snapshot's pixels that lie wholly in a rect, or one pixel if none do, and their part of the screen."""
+    spans = []
+    for start, length, count in zip(known[:2], known[2:], snapshot.rgb.shape[1::-1], strict=True):
+        first = min(max(math.ceil(start / snapshot.scale), 0), count - 1)
+        spans.append((first, min(max(math.floor((start + length) / snapshot.scale), first + 1), count)))
+    (left, right), (top, bottom) = spans
+    across, down = (snapshot.scale / side for side in snapshot.size_px)
+    part = (left + right) * across - 1, (top + bottom) * down - 1, (right - left) * across, (bottom - top) * down
+    return snapshot.rgb[top:bottom, left:right], part

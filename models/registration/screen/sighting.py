@@ -1,0 +1,152 @@
+"""Align a sheet to a frame, and judge whether that has placed the screen, rather than content that has scrolled."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..align import Alignment, Prior, solve
+from ..follow import Vicinity
+from ..template import STEPS_PER_OCTAVE
+from ..view import Floats, Frame, Placement, contrast
+from .reel import Moment, Still
+from .sheet import Keyframe, Layout, Sheet, painted, sheet
+
+_MATCHED = 0.6  # A block that correlates less tells nothing of the screen's place.
+_AGREED = 0.55  # The mean correlation that the witnesses of each axis need.
+_WITNESSES = 2.5  # The fewest blocks' worth of them.
+_SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.
+_LIMIT_PX = 1.6  # Of the estimated error, in a frame 752 pixels wide.
+_BLANK = 6.0  # Content with fewer textured blocks says nothing of which screen this is.
+_SLIDE_STEPS = 4  # How much coarser than the finest a pattern is slid.
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A sheet as it was aligned to one frame."""
+
+    sheet: Sheet
+    alignment: Alignment
+    step_px: float  # Scene pixels to one of the sheet's.
+
+    @functools.cached_property
+    def screen(self) -> Placement:
+        """Where that puts the whole screen."""
+        place = self.alignment.placement.adjusted(np.linalg.inv(self.sheet.layout.to_screen))
+        return Placement(place.matrix / abs(place.matrix[2, 2]), place.optics)
+
+    @functools.cached_property
+    def error_px(self) -> float:
+        """The estimated error at the worst place in view, going by the blocks that match."""
+        return self.alignment.error_from(self._matched)
+
+    @functools.cached_property
+    def likeness(self) -> float | None:
+        """The mean correlation of the content, less what chance could give it. None for a blank screen."""
+        weights = self._texture * self._of(self.sheet.content)
+        support = float(weights.sum())
+        if support < _BLANK:
+            return None
+        return float(np.vdot(weights, self.alignment.correlations)) / support - 1.2 / math.sqrt(support)
+
+    @functools.cached_property
+    def agreement(self) -> float:
+        """How well what cannot have scrolled matches, on the axis where it does so less. 0 if there is too little."""
+        sheet, correlations = self.sheet, self.alignment.correlations
+        firm = self._texture
+        if sheet.slip_px * self.step_px > _SLIGHT_PX:
+            firm = firm * ~self._of(sheet.moving)
+        content = self._of(sheet.content)
+        if sheet.keyframe is None:  # A bezel may be lighter than the screen.
+            correlations = np.where(content, correlations, np.abs(correlations))
+        # A vertical edge matches at any height, so each block counts for the axis on which it would notice a shift.
+        notices = np.square(sheet.pattern.response[self.alignment.window]).sum(axis=2).reshape(-1, 2)
+        witnesses = firm.reshape(-1, 1) * notices / (notices.sum(axis=1, keepdims=True) + 1e-9)
+        if sheet.moment.overtaken:
+            rim = witnesses * ~content.reshape(-1, 1)
+            witnesses = np.where((rim.sum(axis=0) >= 2 * _WITNESSES) | sheet.moment.behind, rim, witnesses)
+        support = witnesses.sum(axis=0)
+        return float((correlations.ravel() @ witnesses / support).min()) if support.min() >= _WITNESSES else 0.0
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether the screen's place is certain and precise, given that this is the screen."""
+        return self.agreement > _AGREED and self.is_precise
+
+    @property
+    def is_precise(self) -> bool:
+        """Whether the alignment has settled, with a small estimated error."""
+        return self.alignment.settled and self.error_px < self._limit_px and self.screen.is_plausible
+
+    @property
+    def is_anchored(self) -> bool:
+        """Whether the place is precise without the surroundings, so that those can be learnt from it."""
+        return self.alignment.error_from(self._matched & ~self._of(self.sheet.surroundings)) < self._limit_px * 0.7
+
+    @property
+    def _limit_px(self) -> float:
+        return _LIMIT_PX * max(self.screen.optics.lens.size_px[0] / 752, self.step_px / 2, 1)
+
+    @functools.cached_property
+    def _texture(self) -> Floats:
+        known = self.alignment.visible & (self.sheet.weights[self.alignment.window] > 0)
+        return np.asarray(self.sheet.pattern.texture[self.alignment.window] * known, np.float32)
+
+    @property
+    def _matched(self) -> NDArray[np.bool_]:
+        return self.alignment.correlations > _MATCHED
+
+    def _of(self, blocks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        return blocks[self.alignment.window]
+
+
+def sight(
+    frame: Frame,
+    moment: Moment,
+    keyframe: Keyframe | None,
+    guess: Placement,
+    prior: Prior,
+    *,
+    rounds: int = 6,
+    coarser: int = 0,
+    blur_px: complex = 0j,
+) -> Sighting | None:
+    """Align from a guess of the screen's place that is within two of the sheet's pixels. `blur_px` is motion blur."""
+    layout = Layout.of(moment.still, guess, coarser)
+    start = guess.adjusted(layout.to_screen)
+    if not start.in_view:
+        return None
+    smear = 0j
+    if blur_px:
+        x, y = np.linalg.solve(start.matrix[:2, :2] / start.matrix[2, 2], (blur_px.real, blur_px.imag))
+        smear = complex(x * layout.size[0] / 2, y * layout.size[1] / 2)
+        if abs(smear) > layout.size[0] / 2:
+            return None
+    laid, step_px = sheet(moment, layout, keyframe, smear), math.sqrt(start.area_px / math.prod(layout.size))
+    found = solve(frame, laid.pattern, start, prior, rounds, 0.35, laid.slack(step_px))
+    return found and Sighting(laid, found, step_px)
+
+
+def closer(
+    frame: Frame, moment: Moment, keyframe: Keyframe | None, guess: Placement, prior: Prior, blur_px: complex = 0j
+) -> Placement | None:
+    """Improve a guess that is within about 3% of the screen's width, so that `sight` can finish."""
+    rough = sight(frame, moment, keyframe, guess, prior, coarser=STEPS_PER_OCTAVE, blur_px=blur_px)
+    return rough.screen if rough and rough.alignment.score > 0.15 and rough.screen.is_plausible else None
+
+
+def slid(
+    frame: Frame, stills: list[Still], keyframe: Keyframe | None, guess: Placement, reach_px: float
+) -> list[tuple[float, Still, Placement]]:
+    """Return the score and the screen's place where each still of one part correlates most, best first."""
+    layout = Layout.of(stills[0], guess, _SLIDE_STEPS)
+    if not (start := guess.adjusted(layout.to_screen)).is_plausible:
+        return []
+    vicinity, back = Vicinity(frame, start, layout.size, reach_px), np.linalg.inv(layout.to_screen)
+    found = []
+    for still in stills:
+        score, place = vicinity.best(contrast(painted(still, layout, keyframe).astype(np.uint8)))
+        found.append((score, still, place.adjusted(back)))
+    return sorted(found, key=lambda each: -each[0])
