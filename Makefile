@@ -5,7 +5,7 @@ PACKAGES := analysis cli client daemon drivers models
 # Between them, these use every dependency, and need few of the `dev` extra's tools.
 LOWEST_TESTS := tests/models/saliency tests/models/attention tests/models/prediction tests/drivers/readers \
 	tests/models/registration/test_registrar.py tests/client/test_clients.py tests/drivers/test_folders.py \
-	tests/client/test_commands.py tests/cli/test_demo.py \
+	tests/client/test_commands.py tests/drivers/video/test_x11_screen.py tests/cli/test_demo.py \
 	tests/analysis/report tests/analysis/training tests/analysis/export/test_tables.py \
 	tests/daemon/config/test_loading.py tests/daemon/stimuli tests/daemon/sources/test_live.py \
 	tests/daemon/outputs/test_*.py tests/daemon/outputs/web/test_websocket.py \

@@ -90,7 +90,7 @@ class Commands(ABC, Generic[Result]):
             raise GazedError("show takes a file's bytes, not its name: use Path(name).read_bytes()")
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "regions": listed, "content": content, "depth": depth, "focal_px": focal_px}
-        placing = {"clip": clip, "size_px": size_px, "keep": keep or None, "t_us": _whole(t_us)}
+        placing = {"clip": clip, "size_px": size_px, "keep": keep, "t_us": _whole(t_us)}
         return self._send(ShowReply, "show", id=id, image=image, **details, **placing)
 
     @_command

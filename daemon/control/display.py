@@ -121,7 +121,8 @@ class DisplayCommands:
         if update.regions is not None:
             self._presenter.set_regions(update.id, update.regions)
         layer, size_px = self._engine.layer(update.id), list(self._engine.live_size_px or ())
-        return {"applied": applied, "t_us": t_us, "showing": layer and layer.showing.number, "size_px": size_px}
+        number = layer.showing.number if layer else None
+        return {"applied": applied, "t_us": t_us, "showing": number, "size_px": size_px}
 
     async def _hide(self, hide: commands.Hide) -> HideReply:
         async with self._presenter.lock:
@@ -144,7 +145,7 @@ class DisplayCommands:
         check_regions(change.regions)
         async with self._presenter.lock:
             shown = self._engine.shown
-            if (id := change.id or (shown and shown.id)) is None:
+            if (id := change.id or (shown.id if shown else None)) is None:
                 raise RequestError("unknown_stimulus", "nothing is shown; say which picture with `id`")
             if id != inputs.SCREEN or self._engine.live_size_px is None:
                 await self._presenter.find(id)

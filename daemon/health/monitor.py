@@ -84,7 +84,7 @@ class Monitor(Part):
             latency_us=source.latency_us(),
             camera_latency_us=camera.latency_us if camera else None,
             camera_latency_doubt_us=camera.doubt_us if camera else None,
-            screen_delay_us=self._registration and self._registration.screen_delay_us,
+            screen_delay_us=self._registration.screen_delay_us if self._registration else None,
             calibrates=source.calibrates,
             pupil_unit=setup.pupil_unit,
             participant=engine.participant,

@@ -190,8 +190,9 @@ class RegistrationWorker(Part):
         camera_px = frame.shape[1], frame.shape[0]
         if (lens := self._geometry.lens(camera_px)) != self._lens:
             self._lens = lens
-            for registrar in filter(None, (self._registrar, self._screen)):
-                registrar.set_lens(lens)
+            self._registrar.set_lens(lens)
+            if self._screen:
+                self._screen.set_lens(lens)
         if lens.size_px != camera_px:
             frame = cast(Image, cv2.resize(frame, lens.size_px, interpolation=cv2.INTER_AREA))
         pose = self._pose(frame, t_us)

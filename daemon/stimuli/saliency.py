@@ -163,10 +163,11 @@ class SaliencyWorker(Part):
         model = self._model(content)
         saliency, raw = model.maps(rgb, depth)
         extras = raw, *(depth_grids(depth) if depth else (None, None))
-        grids = (None if array is None else Grid.pack(array) for array in extras)
+        raw_grid, depth_m, edges = (None if array is None else Grid.pack(array) for array in extras)
         name = readable(Path(model.name).name)  # Recordings get passed on, so a file's folder is left out.
         predictor = Predictor(0, 0, tuple(model.prediction_weights))
-        return Computed(Saliency(0, 0, "", digest, name, Grid.pack(saliency), predictor.key, *grids), predictor)
+        maps = Saliency(0, 0, "", digest, name, Grid.pack(saliency), predictor.key, raw_grid, depth_m, edges)
+        return Computed(maps, predictor)
 
 
 def _size_bytes(computed: Computed) -> int:

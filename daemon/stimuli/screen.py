@@ -52,10 +52,10 @@ class ScreenFeed(Part):
             self._misfit = None if has_same_shape(snapshot.size_px, size_px) else (snapshot.size_px, size_px)
             snapshot = None if self._misfit else snapshot.resized(size_px)
         self._pixels.screen, now_us = snapshot, engine.now_us()
-        if engine.live_size_px != (snapshot and snapshot.size_px):
+        if engine.live_size_px != (live_px := snapshot.size_px if snapshot else None):
             self._pixels.by_id.pop(SCREEN, None)
             t_us = min(snapshot.t_us, now_us) if snapshot else now_us
-            engine.feed(LiveScreen(t_us, now_us, snapshot and snapshot.size_px))
+            engine.feed(LiveScreen(t_us, now_us, live_px))
         if snapshot:
             if self._registration:
                 self._registration.follow(snapshot)

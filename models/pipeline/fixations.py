@@ -207,7 +207,7 @@ class FixationTracker:
             if self._setup.lens is None:
                 message.screen_x, message.screen_y = point
         layer = max(whole.pictured, key=lambda it: whole.pictured[it].count, default=None)
-        if own := layer and whole.pictured[layer].hit(layer):
+        if own := whole.pictured[layer].hit(layer) if layer else None:
             place(message, own)
         return message, own
 

@@ -8,8 +8,6 @@ from gazed.client import GazedError
 from gazed.client.testing import FREE_PORTS
 from gazed.daemon.config.loading import load_config
 from gazed.daemon.health import checkup
-from gazed.daemon.wiring import live_service
-from gazed.drivers.video.screen import open_screen
 
 
 @pytest.mark.parametrize("source", [":0", ":0.0", "lab.example:1.0", ":0/DP-1.2", "/dev/video0", "rtsp://lab/a.sdp", 1])
@@ -37,14 +35,7 @@ def test_the_offset_may_be_negative_and_is_within_an_hour():
             load_config(None, [f"screen.offset_ms={wrong}"])
 
 
-def test_the_doctor_tries_the_source(xvfb, tmp_path, monkeypatch):
-    def with_screen(config):
-        service = live_service(config)
-        if not any(part.name == "screen" for part in service.parts):
-            service.add(open_screen(config.screen.source, id, size_px=None, on_lost=tuple))
-        return service
-
-    monkeypatch.setattr(checkup, "live_service", with_screen)
+def test_the_doctor_tries_the_source(xvfb, tmp_path):
     for source, ok, words in (
         (xvfb().name, True, "screen.source gives its pixels"),
         (xvfb(depth=16).name, False, "colour depth of 16"),

@@ -7,7 +7,7 @@ from pytest import approx
 from gazed.client.protocol.attention import Region
 from gazed.client.protocol.messages import MAPS
 from gazed.models import load_model
-from gazed.models.attention import showing
+from gazed.models.attention import drawing
 from gazed.models.attention.maps import likeliest_targets, unseen
 from tests.models.attention.viewing import SIZE_PX, Viewing, saliency_of
 
@@ -58,8 +58,8 @@ def test_after_hours_the_least_seen_place_is_still_the_peak_of_the_unseen_map():
 
 def test_a_map_is_drawn_only_on_request_and_only_once_per_change(monkeypatch):
     drawn = []
-    monkeypatch.setattr(showing, "unseen", lambda *_: drawn.append("unseen") or np.ones((1, 1)))
-    monkeypatch.setattr(showing, "fixation_density", lambda *_: drawn.append("fixations"))
+    monkeypatch.setattr(drawing, "unseen", lambda *_: drawn.append("unseen") or np.ones((1, 1)))
+    monkeypatch.setattr(drawing, "fixation_density", lambda *_: drawn.append("fixations"))
     viewing = Viewing(saliency=saliency_of(two_spots())).fixate(100, 50, 50).fixate(100, 150, 50)
     assert drawn == []
     assert viewing.showing.map("map.unseen") is viewing.gaze(100, 50, 50).showing.map("map.unseen")

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from pytest import approx
 
 from gazed.client.protocol.attention import Region, RegionStats
@@ -72,7 +73,8 @@ def test_each_region_has_its_totals_and_its_predicted_and_actual_share():
 
 def test_a_moved_region_keeps_its_visit_a_removed_one_is_left_and_a_new_one_starts_from_nothing():
     viewing = Viewing(Region("gone", (0, 0, 90, 90)), LEFT).fixate(100, 50, 50)
-    left = viewing.showing.set_regions(viewing.now_us, [Region("left", (20, 20, 50, 50)), RIGHT])
+    picture = replace(viewing.showing.picture, regions=(Region("left", (20, 20, 50, 50)), RIGHT))
+    left = viewing.showing.set_picture(viewing.now_us, picture)
     assert [(event.phase, event.region) for event in left] == [("leave", "gone")]
     moved, new = viewing.gaze(100, 50, 50).fixate(100, 150, 50).finish().regions
     assert (moved.visits, moved.dwell_us, moved.actual_share) == (1, 200 * MS, 0.5)
