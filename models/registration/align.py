@@ -85,7 +85,7 @@ class Fit(Alignment):
 def align(frame: Frame, template: Template, start: Placement, prior: Prior, rounds: int, enough: float) -> Fit | None:
     """Return what `solve` makes of a picture's template."""
     found = solve(frame, template, start, prior, rounds, enough)
-    return found and Fit(**vars(found), template=template)
+    return Fit(**vars(found), template=template) if found else None
 
 
 def solve(

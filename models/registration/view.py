@@ -78,6 +78,10 @@ class Placement:
         """Return the placement after a 3 x 3 transform in the picture's coordinates."""
         return Placement(self.matrix @ within_picture, self.optics)
 
+    def before(self, within_picture: Matrix) -> "Placement":
+        """Undo `adjusted`."""
+        return self.adjusted(np.asarray(cv2.invert(within_picture)[1], np.float64))
+
     def carried(self, within_scene: Matrix) -> "Placement":
         """Return the placement after a 3 x 3 transform in undistorted scene pixels, such as the camera's turn."""
         return Placement(within_scene @ self.matrix, self.optics)

@@ -12,7 +12,7 @@ from gazed.models.images import Image
 Content = Callable[[int], Image]
 
 SIZE = (640, 512)
-_FLICK_US = 1_100_000
+_FLICK_US = 770_000
 
 
 def text_page(seed: int, *, dark: bool = False, figures: bool = True, height: int = 4000) -> Image:
@@ -33,19 +33,18 @@ def text_page(seed: int, *, dark: bool = False, figures: bool = True, height: in
     return page
 
 
-def scrolling(page: Image, seed: int, *, header: int = 48, pauses: bool = True, top_speed: float = 2000) -> Content:
+def scrolling(page: Image, seed: int, *, header: int = 48, pause_us: int = 330_000, top_speed: float = 2000) -> Content:
     """Flick a page up and down, at up to `top_speed` screen pixels a second, under a fixed `header` of its own top."""
     rng, room = random.Random(seed), len(page) - SIZE[1]
-    moving_us = _FLICK_US * (0.7 if pauses else 1)
     stops = [rng.uniform(0, room)]
     for _ in range(400):
-        step = rng.uniform(0.2, 1) * top_speed / 2 / 1.875 * moving_us * 1e-6 * rng.choice((1, 1, -1))
+        step = rng.uniform(0.2, 1) * top_speed / 2 / 1.875 * _FLICK_US * 1e-6 * rng.choice((1, 1, -1))
         stops.append(stops[-1] + (step if 0 <= stops[-1] + step <= room else -step))
 
     def at(t_us: int) -> Image:
-        index, within_us = divmod(t_us + _FLICK_US // 3, _FLICK_US)
+        index, within_us = divmod(t_us + _FLICK_US // 2, _FLICK_US + pause_us)
         start, end = stops[index + 100], stops[index + 101]
-        top = min(max(round(start + (end - start) * minimum_jerk(min(within_us / moving_us, 1))), 0), room)
+        top = min(max(round(start + (end - start) * minimum_jerk(min(within_us / _FLICK_US, 1))), 0), room)
         return np.concatenate([page[:header], page[top + header : top + SIZE[1]]])
 
     return at

@@ -11,14 +11,14 @@ from ..optics import Optics
 from ..registrar import Job, Submit
 from ..schedule import SearchSchedule
 from ..view import Frame, Placement, shift
-from .reel import Moment, Reel, When, view_of
-from .search import Chance, search
+from .reel import Chance, Reel, When
+from .search import anchor, search
 from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
 
 _ALIKE = 0.35  # Content of this likeness confirms that the screen shows what the snapshots do.
 _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edge and surroundings, unless it is blank.
-_KEYFRAME_US = 300_000  # The surroundings are learnt anew this often,
+_KEYFRAME_US = 400_000  # The surroundings are learnt anew this often,
 _STEADY_PX_S = 120.0  # if the scene moves slower than this, in a frame 752 pixels wide.
 _LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
@@ -36,6 +36,8 @@ class Follower:
         self._last: Sighting | None = None  # In the previous frame.
         self._screen: Placement | None = None  # Where it is, or would be.
         self._keyframe: Keyframe | None = None
+        self._candidate: tuple[Chance, Sighting] | None = None  # For the next keyframe, once its snapshots have come.
+        self._learnt_us = -math.inf
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
         self._unconfirmed_us = 0
@@ -47,13 +49,15 @@ class Follower:
     def follow(self, frame: Frame, reel: Reel, when: When) -> Sighting | None:
         """Return the screen's place in the next frame, if that is certain."""
         elapsed_us = max(frame.t_us - self._previous.t_us, 1000) if self._previous else 1000
-        found = next(filter(None, self._sightings(Chance(frame, when), reel, elapsed_us * 1e-6)), None)
+        now = Chance(frame, when)
+        found = next(filter(None, self._sightings(now, reel, elapsed_us * 1e-6)), None)
         if found and found.likeness is not None:
             self._unconfirmed_us = 0 if found.likeness > _ALIKE else self._unconfirmed_us + min(elapsed_us, 200_000)
             if self._unconfirmed_us > _UNCONFIRMED_US:
-                found = self._screen = self._keyframe = None
+                found = self._screen = self._keyframe = self._candidate = None
         if found:
             self._hold(frame, found, elapsed_us * 1e-6)
+            self._learn(now, reel, found)
         self._previous, self._last = frame, found
         return found
 
@@ -63,10 +67,20 @@ class Follower:
         self._screen, self._optics, self._search = found.screen, found.screen.optics, None
         self._schedule.locked(frame.t_us)
         self._unplaced.clear()
-        due = not self._keyframe or frame.t_us - self._keyframe.frame.t_us >= _KEYFRAME_US
-        steady = abs(self._velocity) < _STEADY_PX_S * frame.size_px[0] / 752
-        if due and steady and self._last and found.is_anchored:
-            self._keyframe = Keyframe(frame, found.screen)
+
+    def _learn(self, now: Chance, reel: Reel, found: Sighting) -> None:
+        """Now and then, take a sharp frame for the keyframe. It is placed without the last one, so nothing drifts."""
+        t_us, last = now.frame.t_us, self._last
+        steady = abs(self._velocity) < _STEADY_PX_S * now.frame.size_px[0] / 752
+        due = t_us >= self._learnt_us + _KEYFRAME_US or (last and found.is_resting and not last.is_resting)
+        if last and steady and due and not self._candidate:
+            self._candidate, self._learnt_us = (now.aged(), found), t_us
+        if self._candidate:
+            chance, held = self._candidate
+            if t_us >= chance.frame.t_us + _LOOK_BACK_US * held.sheet.moment.overtaken:
+                self._candidate = None
+                if anchored := anchor(chance, reel, held.screen):
+                    self._keyframe = Keyframe(chance.frame, anchored.screen)
 
     def _sightings(self, now: Chance, reel: Reel, elapsed_s: float) -> Iterator[Sighting | None]:
         """Yield the outcome of each way to place the screen, the cheapest first."""
@@ -74,7 +88,7 @@ class Follower:
         if self._last and abs(self._velocity) * self._exposure_s < _SHARP_PX * self._last.step_px:
             drift = self._velocity * min(elapsed_s, 0.12)
             guess = self._last.screen.carried(shift(drift.real, drift.imag))
-            if moment := _moment(now, reel, guess):
+            if moment := now.moment(reel, guess):
                 found = sight(frame, moment, self._keyframe, guess, TRACKED, rounds=3)
                 if found and found.is_placed and found.agreement > self._last.agreement - 0.15:
                     yield found
@@ -93,14 +107,14 @@ class Follower:
         """Move the screen as the room moved."""
         if self._previous:
             before = self._screen if self._screen and self._screen.in_view else None
-            motion = egomotion(self._previous, frame, self._optics, before and before.box(1.1))
+            motion = egomotion(self._previous, frame, self._optics, before.box(1.1) if before else None)
             self._schedule.moved(motion)
             self._screen = self._screen and self._screen.carried(motion.matrix)
             self._velocity = (self._screen.centre - before.centre) / elapsed_s if before and self._screen else 0j
 
     def _around(self, now: Chance, reel: Reel, guess: Placement, reach_px: float) -> Sighting | None:
         """Place the screen from a guess that may be shifted by up to `reach_px`."""
-        moment = _moment(now, reel, guess) if self._last else None
+        moment = now.moment(reel, guess) if self._last else None
         still = moment.still if moment else reel.during(When(now.when.t_us, 0))[0]
         for score, _, place in slid(now.frame, [still], self._keyframe, guess, reach_px):
             if score > 0.12:
@@ -111,9 +125,9 @@ class Follower:
         """Place the screen from a guess that is a few pixels off, in a frame that motion may have blurred."""
         frame, blur_px = now.frame, self._velocity * self._exposure_s
         blur_px *= abs(blur_px) > _SHARP_PX
-        moment = _moment(now, reel, guess)
+        moment = now.moment(reel, guess)
         nearer = moment and closer(frame, moment, self._keyframe, guess, TRACKED, blur_px)
-        if not (nearer and (moment := _moment(now, reel, nearer))):
+        if not (nearer and (moment := now.moment(reel, nearer))):
             return None
         coarser = min(math.floor(abs(blur_px) / 5), 2)
 
@@ -145,15 +159,11 @@ class Follower:
             return None
         chances = [now]
         # While the screen changes, a snapshot of what this frame shows may be still to come.
-        changing = t_us - _LOOK_BACK_US < reel.times_us[-1] < now.when.t_us + now.when.doubt_us
+        changing = reel.times_us[-1] > t_us - 2 * _LOOK_BACK_US and reel.is_incomplete(now.when)
         if changing and t_us - self._unplaced[0].frame.t_us >= _LOOK_BACK_US:
-            chances.append(self._unplaced[0])
+            chances.append(self._unplaced[0].aged())
         job = chances, reel, areas, self._optics.alternatives(self._lens)
         if self._submit is None:
             return search(*job)
         self._search = self._submit(search, *job)
         return None
-
-
-def _moment(now: Chance, reel: Reel, guess: Placement) -> Moment | None:
-    return reel.moment(view_of(now.frame, guess), now.when) if guess.in_view else None

@@ -36,7 +36,7 @@ def find_offset(
     stills = _changes(screen())
     first, second = next(stills, None), next(stills, None)
     if first is None or second is None:
-        return first and NO_LATENCY
+        return NO_LATENCY if first else None
     if second.t_us > _LONGEST_US + _REACH_US:
         return None
     window = _Window(chain((first, second), stills))
@@ -52,7 +52,7 @@ def find_offset(
         signatures = np.array([signature for _, signature in window.signatures])
         for t_us, pixels in frames:
             frame = Frame(pixels, t_us)
-            found = follower.follow(frame, reel, When(t_us, _REACH_US))
+            found = follower.follow(frame, reel, When(t_us, _REACH_US, complete=True))
             if found and evidence.add(t_us, signatures @ view_of(frame, found.screen), times_us, window.end_us):
                 follower.confirm()
         if (offset := evidence.settled()) and before and abs(offset.latency_us - before.latency_us) <= offset.doubt_us:

@@ -19,6 +19,7 @@ _KEPT_AREA = 150_000  # The most pixels of a grey copy.
 _THUMBNAIL = (48, 36)
 _INNER = np.s_[2:-2, 2:-2]  # The part of a thumbnail that the screen's edge does not reach.
 _BRIEF_US = 300_000  # What shows for less than this is a step of a movement.
+_TIMED_US = 1_000_000  # A time in more doubt than this tells nothing of what a frame shows.
 
 Part = tuple[
     float, float, float, float
@@ -74,15 +75,21 @@ class When(NamedTuple):
     t_us: int
     doubt_us: int
     behind: bool = False  # Whether snapshots are known to be later than the frames.
+    complete: bool = False  # Whether all the snapshots of that time have come by now.
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether the time is sure enough to narrow down what the frame shows."""
+        return self.doubt_us <= _TIMED_US
 
 
 class Moment(NamedTuple):
     """The still that a frame most resembles, and what else the screen may have been showing."""
 
     still: Still
-    neighbour: Still | None  # The screen may have been on its way between the two.
+    rival: Still | None  # The least like it, of those that the screen may have shown or been on its way to.
     overtaken: bool  # Whether the screen may show something that no snapshot has brought yet,
-    behind: bool  # and whether the snapshots are known to come that late.
+    behind: bool  # and whether that is likely: snapshots come late, or have only just begun.
 
 
 class Reel:
@@ -98,7 +105,13 @@ class Reel:
 
     def during(self, when: When) -> tuple[Still, ...]:
         """Return the stills that may have been showing."""
-        return self.stills[self._index(when.t_us - when.doubt_us) : self._index(when.t_us + when.doubt_us) + 1]
+        return tuple(self.stills[index] for index in self._span(when))
+
+    def around(self, still: Still, when: When) -> tuple[Still, ...]:
+        """Return the stills that may have been showing instead of this one."""
+        if when.is_telling:
+            return tuple(dict.fromkeys((still, *self.during(when))))
+        return self.during(When(still.t_us, _TIMED_US))
 
     @functools.cached_property
     def times_us(self) -> list[int]:
@@ -110,26 +123,44 @@ class Reel:
         """Each still's signature, as a row."""
         return np.array([still.signature for still in self.stills])
 
-    def moment(self, view: Floats, when: When, still: Still | None = None) -> Moment:
-        """Return the moment of `still`, or of the one most like a `view`. Among equals, the time decides."""
-        scores, expected, last = self.signatures @ view, self._index(when.t_us), len(self.stills) - 1
-        best = self.stills.index(still) if still else int(scores.argmax())
-        if not still and scores[best] < max(scores[expected] + 0.005, 0.25):
-            best = expected
-        start_us, end_us = self.times_us[best], self.times_us[best + 1] if best < last else math.inf
-        reach_us = min(when.doubt_us, 2 * _BRIEF_US)
-        neighbours = [
-            index
-            for index, change_us in ((best - 1, start_us), (best + 1, end_us))
-            if 0 <= index <= last and (end_us - start_us < _BRIEF_US or abs(change_us - when.t_us) < reach_us)
-        ]
-        neighbour = self.stills[min(neighbours, key=scores.__getitem__)] if neighbours else None
-        # A client tells of its picture before the monitor shows it.
-        overtaken = self.stills[best].has_edge and self.times_us[-1] < when.t_us + reach_us
-        return Moment(self.stills[best], neighbour, overtaken, overtaken and when.behind)
+    def is_incomplete(self, when: When) -> bool:
+        """Whether a snapshot of that time may be still to come. A client's comes before the monitor shows it."""
+        return self.stills[-1].has_edge and not when.complete and self.times_us[-1] < when.t_us + when.doubt_us
+
+    def moment(self, view: Floats | None, when: When) -> Moment:
+        """Return the moment that is most like a `view`. Among equals, or without a view, the time decides."""
+        best, last = self._index(when.t_us), len(self.stills) - 1
+        if view is not None and (scores := self.signatures @ view).max() > max(scores[best] + 0.005, 0.25):
+            best = int(scores.argmax())
+        # Content that has scrolled looks the same from a shifted place, so any still of that time may be the true one.
+        others = set(self._span(when)) if when.is_telling else set()
+        if best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US:
+            others |= {max(best - 1, 0), best + 1}
+        rival = min(sorted(others - {best}), key=(self.signatures @ self.signatures[best]).__getitem__, default=None)
+        overtaken = self.is_incomplete(when)
+        behind = when.behind or when.t_us - when.doubt_us < self.times_us[0]
+        return Moment(self.stills[best], None if rival is None else self.stills[rival], overtaken, overtaken and behind)
+
+    def _span(self, when: When) -> range:
+        return range(self._index(when.t_us - when.doubt_us), self._index(when.t_us + when.doubt_us) + 1)
 
     def _index(self, t_us: int) -> int:
         return max(bisect.bisect_right(self.times_us, t_us) - 1, 0)
+
+
+class Chance(NamedTuple):
+    """A frame in which to place the screen, and the time of what it shows."""
+
+    frame: Frame
+    when: When
+
+    def moment(self, reel: Reel, guess: Placement) -> Moment | None:
+        """Return the moment that is most like what the frame shows in this place, or None if that is out of view."""
+        return reel.moment(view_of(self.frame, guess), self.when) if guess.in_view else None
+
+    def aged(self) -> "Chance":
+        """Return this chance as it is once its snapshots have all come."""
+        return Chance(self.frame, self.when._replace(complete=True))
 
 
 def view_of(frame: Frame, screen: Placement) -> Floats:

@@ -20,7 +20,7 @@ _REACH_US = 620_000  # Of the delay, either way.
 _KEPT_US = 2 * _REACH_US + 200_000  # Of snapshots, before the newest frame.
 _MAX_STILLS = 240  # Bounds the memory while no frames come.
 _KEEP = 0.98  # Of the evidence for the delay, with each view: it follows a change within a few seconds.
-_BETWEEN_US = 110_000  # The screen may have moved this long before a snapshot tells of it.
+_BETWEEN_US = 70_000  # The screen may have moved this long before a snapshot tells of it.
 
 
 class ScreenRegistrar:

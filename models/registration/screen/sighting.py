@@ -11,8 +11,9 @@ from ..align import Alignment, Prior, solve
 from ..follow import Vicinity
 from ..template import STEPS_PER_OCTAVE
 from ..view import Floats, Frame, Placement, contrast
+from .layout import Layout
 from .reel import Moment, Still
-from .sheet import Keyframe, Layout, Sheet, painted, sheet
+from .sheet import Keyframe, Sheet, painted, sheet
 
 _MATCHED = 0.6  # A block that correlates less tells nothing of the screen's place.
 _AGREED = 0.55  # The mean correlation that the witnesses of each axis need.
@@ -34,7 +35,7 @@ class Sighting:
     @functools.cached_property
     def screen(self) -> Placement:
         """Where that puts the whole screen."""
-        place = self.alignment.placement.adjusted(np.linalg.inv(self.sheet.layout.to_screen))
+        place = self.alignment.placement.before(self.sheet.layout.to_screen)
         return Placement(place.matrix / abs(place.matrix[2, 2]), place.optics)
 
     @functools.cached_property
@@ -56,7 +57,7 @@ class Sighting:
         """How well what cannot have scrolled matches, on the axis where it does so less. 0 if there is too little."""
         sheet, correlations = self.sheet, self.alignment.correlations
         firm = self._texture
-        if sheet.slip_px * self.step_px > _SLIGHT_PX:
+        if not self.is_resting:
             firm = firm * ~self._of(sheet.moving)
         content = self._of(sheet.content)
         if sheet.keyframe is None:  # A bezel may be lighter than the screen.
@@ -70,6 +71,20 @@ class Sighting:
         support = witnesses.sum(axis=0)
         return float((correlations.ravel() @ witnesses / support).min()) if support.min() >= _WITNESSES else 0.0
 
+    def cut_likeness(self, changing: NDArray[np.bool_]) -> float:
+        """Return how well the top and the bottom of the `changing` blocks match, or 0 if either shows nothing.
+
+        Content at another scroll offset matches everywhere but there, where the screen has cut it off differently.
+        """
+        texture, correlations = np.zeros((2, *changing.shape))
+        texture[self.alignment.window], correlations[self.alignment.window] = self._texture, self.alignment.correlations
+        texture *= changing
+        support, sums = texture.sum(axis=1), np.vecdot(texture, correlations)
+        rows = np.flatnonzero(changing.sum(axis=1) > _WITNESSES)
+        if len(rows) < 4 or support[rows[[0, -1]]].min() < _WITNESSES:
+            return 0.0
+        return min(float(sums[row] / support[row]) for row in rows[[0, 1, -2, -1]] if support[row] >= _WITNESSES)
+
     @property
     def is_placed(self) -> bool:
         """Whether the screen's place is certain and precise, given that this is the screen."""
@@ -81,9 +96,9 @@ class Sighting:
         return self.alignment.settled and self.error_px < self._limit_px and self.screen.is_plausible
 
     @property
-    def is_anchored(self) -> bool:
-        """Whether the place is precise without the surroundings, so that those can be learnt from it."""
-        return self.alignment.error_from(self._matched & ~self._of(self.sheet.surroundings)) < self._limit_px * 0.7
+    def is_resting(self) -> bool:
+        """Whether the content is as good as still."""
+        return self.sheet.slip_px * self.step_px <= _SLIGHT_PX
 
     @property
     def _limit_px(self) -> float:
@@ -126,7 +141,7 @@ def sight(
             return None
     laid, step_px = sheet(moment, layout, keyframe, smear), math.sqrt(start.area_px / math.prod(layout.size))
     found = solve(frame, laid.pattern, start, prior, rounds, 0.35, laid.slack(step_px))
-    return found and Sighting(laid, found, step_px)
+    return Sighting(laid, found, step_px) if found else None
 
 
 def closer(
@@ -144,9 +159,8 @@ def slid(
     layout = Layout.of(stills[0], guess, _SLIDE_STEPS)
     if not (start := guess.adjusted(layout.to_screen)).is_plausible:
         return []
-    vicinity, back = Vicinity(frame, start, layout.size, reach_px), np.linalg.inv(layout.to_screen)
-    found = []
+    vicinity, found = Vicinity(frame, start, layout.size, reach_px), []
     for still in stills:
         score, place = vicinity.best(contrast(painted(still, layout, keyframe).astype(np.uint8)))
-        found.append((score, still, place.adjusted(back)))
+        found.append((score, still, place.before(layout.to_screen)))
     return sorted(found, key=lambda each: -each[0])
