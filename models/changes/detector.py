@@ -6,14 +6,17 @@ from .boxes import Box, merge, union
 from .cursors import Pointer, is_caret
 from .difference import Difference, is_ringing
 from .findings import Findings, Scroll
+from .pixels import is_drawn, panel_around
 from .places import Places
 from .report import Report
 from .motion import Motion
 from .scrolling import find_motion
 
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
-_MIN_PANE = 40
-_FIT_WHERE_BUSY = 0.97  # A video's camera may pan, but never as exactly as a page scrolls.
+_MIN_BLOB, _MIN_PANE = 150, 40  # Snapshot pixels in all, and across.
+# A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
+_ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.06, 0.18, 0.4
+_DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
 _BAR_US = 2_000_000  # A scroll bar may fade for so long after a scroll.
 
 
@@ -32,7 +35,7 @@ class ChangeDetector:
         self._places = Places(self._report)
         self._pointer = Pointer()
         self._scroll: Motion | None = None
-        self._scrolled_us = first.t_us
+        self._scrolled_us = self._doubt_films_us = first.t_us
 
     @property
     def due_us(self) -> int | None:
@@ -102,11 +105,8 @@ class ChangeDetector:
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
             self._places.scroll(motion, before, after)
-            if last := self._scroll:
-                # What appeared in the strip that came into view shows itself only now, by standing still.
-                for box in motion.fixed:
-                    if box.gap(last.entered) < 0 and all(box.share_in(old.pad(8)) < 0.5 for old in last.fixed):
-                        self._places.take_fixed(t_us, self._scrolled_us, box)
+            for box in motion.fixed:
+                self._places.take_fixed(t_us, self._scrolled_us, panel_around(after, box))
             self._scroll, self._scrolled_us, self.differs = motion, t_us, True
             motion.apply(before, after)
             boxes = merge([*difference.blobs([motion.pane.pad(2)]), *motion.rest], 0)
@@ -117,35 +117,38 @@ class ChangeDetector:
                     self._accept([film.box], after)
                     self.differs = True
         # A caret is never accepted, so that a bar which creeps on by a caret's width adds up.
-        boxes = [box for box in boxes if not is_caret(box, before, after, snapshot.scale)]
-        real = [box for box in boxes if not is_ringing(box, before, after)]
+        carets = {box: box.cut(before).copy() for box in boxes if is_caret(box, before, after, snapshot.scale)}
+        real = [box for box in boxes if box not in carets and not is_ringing(box, before, after)]
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
             real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
-        if real := self._pointer.sift(t_us, real, before, after, snapshot.scale):
+        claimed = [box for box in real if self._places.claims(t_us, box, after)]
+        rest = [box for box in real if box not in claimed]
+        if real := claimed + self._pointer.sift(t_us, rest, before, after, snapshot.scale):
             self._places.take(t_us, t_us, real, before, after)
             self.differs = True
-        if motion or difference.noisy:
-            before[:] = after
-        else:
-            self._accept(boxes, after)
+        self._accept([Box.whole(after)] if motion or difference.noisy else boxes, after)
+        for box, old in carets.items() if not motion else ():
+            box.cut(before)[:] = old
 
     def _find_scroll(self, snapshot: Snapshot, difference: Difference, boxes: list[Box]) -> Motion | None:
         """The scroll that `difference` shows, unless it is a spot that slides or a video that pans."""
-        whole = Box.whole(snapshot.rgb)
-        changed = difference.extent(whole)
-        if not boxes or min(changed.width, changed.height) < _MIN_MOVING or max(box.area for box in boxes) < 150:
+        t_us, after, whole = snapshot.t_us, snapshot.rgb, Box.whole(snapshot.rgb)
+        extent = union(boxes).pad(2).clip(whole) if any(box.area >= _MIN_BLOB for box in boxes) else None
+        if extent is None and self._places.films and t_us >= self._doubt_films_us:
+            extent, self._doubt_films_us = difference.extent(whole), t_us + _DOUBT_US
+        if extent is None or min(extent.width, extent.height) < _MIN_MOVING:
             return None
-        motion = find_motion(self._known, snapshot.rgb, difference, snapshot.scale, self._scroll)
-        if motion is None or self._places.sliding(snapshot.t_us, motion, whole):
+        motion = find_motion(self._known, after, difference, extent, snapshot.scale, self._scroll)
+        if motion is None or self._places.is_sliding(t_us, motion, self._known, after):
             return None
         if (
             min(motion.core.width, motion.core.height) < _MIN_MOVING
             or min(motion.pane.width, motion.pane.height) < _MIN_PANE
         ):
             return None
-        filmed = [
-            place.box for place in self._places.all if place.filmed and snapshot.t_us - place.changed_us < 500_000
-        ]
-        if filmed and motion.core.share_in(union(filmed).pad(16)) > 0.8 and motion.fit < _FIT_WHERE_BUSY:
-            return None
-        return motion
+        if self._places.is_playing(t_us, motion.core):
+            return motion if motion.error < _ERROR_IN_FILM else None
+        goes_on = self._scroll is not None and t_us - self._scrolled_us < _DOUBT_US
+        if motion.error < _ERROR_IN_PHOTO * (2 if goes_on else 1) or is_drawn(after, motion.core, _FLAT_IN_PAGE):
+            return motion
+        return None

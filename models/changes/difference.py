@@ -49,6 +49,13 @@ class Difference:
     def _cells_of(self, box: Box) -> Box:
         return in_cells(box.within(self.box))
 
+    def mask(self, whole: Box) -> Image:
+        """The changed pixels, less the noise, as a mask of the `whole` image."""
+        mask = np.zeros((whole.height, whole.width), np.uint8)
+        spread = np.asarray(cv2.resize(self.cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST), np.uint8)
+        self.box.cut(mask)[:] = self.pixels & Box.whole(self.pixels).cut(spread)
+        return mask
+
     def extent(self, box: Box) -> Box:
         """The box around the changes within `box`, to the nearest cell. It is empty if there are none."""
         part = self._cells_of(box).clip(Box.whole(self.cells))

@@ -4,9 +4,9 @@ import cv2
 
 from ..images import Image
 from .boxes import Box, merge, union
-from .pixels import edges, grey, is_blank, is_drawn
+from .pixels import distance, edges, grey, is_blank, is_drawn
 
-FILM_REACH = 160  # Snapshot pixels between the moving parts of one video, at most.
+_FILM_REACH = 160  # Snapshot pixels between the moving parts of one video, at most.
 
 
 def group(boxes: list[Box], before: Image, after: Image) -> list[Box]:
@@ -16,13 +16,27 @@ def group(boxes: list[Box], before: Image, after: Image) -> list[Box]:
     if _is_new_page(boxes, before, after):
         return [union(boxes)]
     filmed = [box for box in boxes if is_filmed(box, before, after)]
-    things = merge([*merge(filmed, FILM_REACH), *(box for box in boxes if box not in filmed)], 0)
-    return sorted(things, key=lambda box: -box.area)
+    films = merge(filmed, _FILM_REACH)
+    if len(films) > 1 and all(is_one_film(films[0], box, before, after) for box in films[1:]):
+        films = [union(films)]
+    return sorted(merge([*films, *(box for box in boxes if box not in filmed)], 0), key=lambda box: -box.area)
 
 
 def is_filmed(box: Box, before: Image, after: Image) -> bool:
     """Whether the change in `box` could be a video's."""
-    return not is_drawn(after, box) and not _is_pasted(box, before, after)
+    if is_drawn(after, box):
+        return _is_soft(box, before, after) and not is_drawn(after, box.pad(48))  # A plain wall, say.
+    return not _is_pasted(box, before, after)
+
+
+def is_one_film(film: Box, box: Box, before: Image, after: Image) -> bool:
+    """Whether a video-like change in `box` belongs to the video in `film`: it is near, or only photograph lies between."""
+    return film.gap(box) <= _FILM_REACH or (_is_soft(box, before, after) and not is_drawn(after, union([film, box])))
+
+
+def _is_soft(box: Box, before: Image, after: Image) -> bool:
+    """Whether the change is as slight as that of something that moves a little."""
+    return distance(box.cut(before), box.cut(after)) < 22
 
 
 def _is_pasted(box: Box, before: Image, after: Image) -> bool:

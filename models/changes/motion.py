@@ -8,23 +8,24 @@ from .boxes import Box
 _BAR = 12  # Snapshot pixels across a scroll bar, at most.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Motion:
     """A move along one axis, in snapshot pixels."""
 
     by: tuple[float, float]
-    fit: float  # The share of the changes in `core` that the move explains.
+    error: float  # What the move leaves of the difference in `core`, from 0 to about 1.
     core: Box  # Where content was seen to move from and to.
     pane: Box  # It reaches across blank margins, up to whatever has stood still.
-    entered: Box  # The strip of the pane that has come into view.
     rest: tuple[Box, ...]  # Changes in the pane that the move does not explain.
-    fixed: tuple[Box, ...]  # Things in the pane that have stood still.
+    fixed: tuple[Box, ...]  # Things in the pane that came with the last move, and have stood still since.
+    changed: Image  # A mask of the cells that have changed.
 
     def transpose(self) -> "Motion":
         """With across and down exchanged."""
         rest, fixed = (tuple(box.transpose() for box in boxes) for boxes in (self.rest, self.fixed))
-        core, pane, entered = self.core.transpose(), self.pane.transpose(), self.entered.transpose()
-        return Motion(self.by[::-1], self.fit, core, pane, entered, rest, fixed)
+        return Motion(
+            self.by[::-1], self.error, self.core.transpose(), self.pane.transpose(), rest, fixed, self.changed.T
+        )
 
     def apply(self, before: Image, after: Image) -> None:
         """Scroll `before` in place where there are other changes, so that it shows what those have covered."""
@@ -38,7 +39,7 @@ class Motion:
 
     def is_trim(self, box: Box, whole: Box) -> bool:
         """Whether `box` could be a scroll bar, of the pane or the `whole` picture, or a sliver of the pane's rim."""
-        if min(box.width, box.height) <= 4 and box.gap(self.pane) <= 2:
+        if min(box.width, box.height) <= 4 and box.gap(self.pane) <= 6:
             return True
         pane, box, whole = (part if self.by[1] else part.transpose() for part in (self.pane, box, whole))
         away = min(abs(box.right - pane.right), abs(box.left - pane.left), whole.right - box.right)

@@ -2,10 +2,11 @@
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..cells import halve
 from ..images import Image
-from .boxes import Box
+from .boxes import Box, union
 
 CELL = 4  # Snapshot pixels across and down a cell. Codec noise and aliasing mostly cancel in a cell's mean.
 EDGE = 24  # Grey levels between neighbours that make an edge.
@@ -76,14 +77,14 @@ def sample(rgb: Image, box: Box) -> Image:
     return np.asarray(cv2.resize(part, size, interpolation=cv2.INTER_NEAREST), np.uint8)
 
 
-def is_drawn(rgb: Image, box: Box) -> bool:
+def is_drawn(rgb: Image, box: Box, share: float = 0.55) -> bool:
     """Whether `box` and its surroundings are mostly two flat shades, as interfaces are and photographs are not."""
     counts = np.bincount(grey(sample(rgb, box.pad(12))).ravel(), minlength=256)
     shades = np.convolve(counts, np.ones(3), "same")
     first = int(shades.argmax())
     most = shades[first]
     shades[max(first - 6, 0) : first + 7] = 0
-    return bool(most + shades.max() > 0.55 * counts.sum())
+    return bool(most + shades.max() > share * counts.sum())
 
 
 def has_lost_its_fill(before: Image, after: Image, box: Box) -> bool:
@@ -92,7 +93,7 @@ def has_lost_its_fill(before: Image, after: Image, box: Box) -> bool:
 
     def shares(rgb: Image, of: Image) -> tuple[float, float]:
         """How much within `box`, and how much around it, has the main colour that it has in `of`."""
-        colour = np.median(sample(of, box).reshape(-1, 3), axis=0)
+        colour = _main_colour(of, box)
         same = np.asarray(cv2.inRange(outer.cut(rgb), colour - 10, colour + 10), np.uint8)
         inside = cv2.countNonZero(box.within(outer).cut(same))
         return inside / box.area, (cv2.countNonZero(same) - inside) / max(outer.area - box.area, 1)
@@ -102,6 +103,24 @@ def has_lost_its_fill(before: Image, after: Image, box: Box) -> bool:
         return False
     inside, around = shares(after, after)
     return around > 0.4 or (inside < 0.3 and outer != box)
+
+
+def panel_around(rgb: Image, box: Box) -> Box:
+    """The flat panel on which the text in `box` stands, or `box` itself if that has no end nearby."""
+    near = box.pad(120).clip(Box.whole(rgb))
+    colour = _main_colour(rgb, box)
+    same = cv2.inRange(near.cut(rgb), colour - 12, colour + 12)
+    for x, y, width, height in map(
+        cv2.boundingRect, cv2.findContours(same, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    ):
+        panel = Box(x, y, x + width, y + height).shift(near.left, near.top)
+        if box.share_in(panel) > 0.7 and panel.area < 0.5 * near.area:
+            return union([panel, box])
+    return box
+
+
+def _main_colour(rgb: Image, box: Box) -> NDArray[np.float64]:
+    return np.asarray(np.median(sample(rgb, box).reshape(-1, 3), axis=0), np.float64)
 
 
 def is_blank(rgb: Image, box: Box) -> bool:

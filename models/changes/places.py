@@ -2,8 +2,8 @@
 
 from ..images import Image
 from .boxes import Box, union
-from .grouping import FILM_REACH, group, is_filmed
-from .pixels import is_blank
+from .grouping import group, is_filmed, is_one_film
+from .pixels import distance, is_blank
 from .place import Place
 from .report import Report
 from .motion import Motion
@@ -51,25 +51,37 @@ class Places:
                 else:
                     place.follow(place.box, pixels, pixels)
 
-    def sliding(self, t_us: int, motion: Motion, whole: Box) -> Place | None:
-        """The spot that `motion` is the sliding of, if it is that and not a scroll."""
+    def claims(self, t_us: int, box: Box, after: Image) -> bool:
+        """Whether `box` is the going of a spot, or is at the rim of one that is sliding, growing or fading."""
+        return any(
+            (_is_animating(place, t_us) and abs(place.box.gap(box)) <= _NEAR)
+            or (place.box.share_in(box) > 0.5 and place.shows_under(after))
+            for place in self.all
+            if place.key is not None
+        )
+
+    def is_playing(self, t_us: int, box: Box) -> bool:
+        """Whether `box` lies in what has just looked like a video."""
+        films = [place.box for place in self.all if place.filmed and t_us - place.changed_us < _TICK_US]
+        return bool(films) and box.share_in(union(films).pad(_NEAR)) > 0.5
+
+    def is_sliding(self, t_us: int, motion: Motion, before: Image, after: Image) -> bool:
+        """Whether `motion` is a spot's sliding in or out, and so no scroll."""
         reach = round(max(map(abs, motion.by))) + 8
         for place in self.all:
-            if place.key is None or motion.core.share_in(place.box.pad(reach)) < 0.9:
+            if place.key is None or place.filmed or motion.core.share_in(place.box.pad(reach)) < 0.9:
                 continue
             arriving = _is_animating(place, t_us) and t_us - place.began_us < _ENTRANCE_US
-            if place.box.area < (0.4 if arriving else 0.06) * whole.area and (
-                arriving or place.box.share_in(motion.core.pad(8)) > 0.7
-            ):
-                if not arriving and not place.busy:
-                    place.began_us = place.changed_us = place.leaving_us = t_us
-                return place
-        return None
+            if (arriving and place.box.area < 0.4 * Box.whole(after).area) or place.has_slid(before, after):
+                return True
+        return False
 
     def scroll(self, motion: Motion, before: Image, after: Image) -> None:
         """Move the places along that are not fixed, and drop those that have left."""
         for place in self.all:
             place.scroll(motion, before, after)
+            if motion.core.share_in(place.box) > 0.5:
+                place.filmed = False
         self.all = [place for place in self.all if place.box.area]
 
     def crop(self, whole: Box, pixels: Image) -> None:
@@ -77,6 +89,7 @@ class Places:
         self.all = [place for place in self.all if place.box.clip(whole).area]
         for place in self.all:
             place.resize(place.box.clip(whole), pixels)
+            place.trail = None
 
     def take(self, t_us: int, shown_us: int, boxes: list[Box], before: Image, after: Image) -> None:
         """Account for changes from `before` to `after`, first shown at `shown_us`."""
@@ -92,10 +105,10 @@ class Places:
     def take_fixed(self, t_us: int, shown_us: int, box: Box) -> None:
         """Account for something that has been in `box` since `shown_us`, unnoticed or noticed only in part."""
         for place in self.all:
-            if place.key is not None and place.box.gap(box) <= _NEAR and place.box.area < 4 * box.area:
+            if place.key is not None and place.box.gap(box) <= _NEAR and place.box.area < 20 * box.area:
                 place.box, place.under = union([place.box, box]), []
                 return
-        if t_us - shown_us <= _FRAME_GAP_US:
+        if t_us - shown_us <= _FRAME_GAP_US and all(place.box.gap(box) > 0 for place in self.all if place.busy):
             self.all.append(Place(box, t_us, t_us, self._report.new_key(t_us, shown_us)))
 
     def keep_busy(self, t_us: int, place: Place, change: Box, before: Image) -> None:
@@ -107,8 +120,8 @@ class Places:
         self._report.stir(change)
         if t_us - place.began_us > _calm_us(place):
             active, place.active, place.began_us = place.active, None, t_us
-            filmed = is_filmed(active, before, before)
-            if active.area < 0.25 * place.box.area and not filmed:  # A clock must not keep a whole window deaf.
+            place.filmed = is_filmed(active, before, before)
+            if active.area < 0.25 * place.box.area and not place.filmed:  # A clock must not keep a whole window deaf.
                 place.busy = False
                 self.all.append(Place(active, t_us, t_us, busy=True))
 
@@ -119,27 +132,31 @@ class Places:
             if place.key is None or place.busy or not touching:
                 continue
             if place.is_taken_away(union(touching), before, after):
+                reach = (place.box if place.under else union([place.box, *touching])).pad(_NEAR)
                 for other in self.all:
                     if other.began_us >= place.began_us and other.box.share_in(place.box) > 0.8:
                         other.key = None
                 place.changed_us, place.leaving_us, place.under = t_us, None, []
                 self._report.stir(place.box)
-                boxes = [box for box in boxes if box.share_in(place.box.pad(_NEAR)) < 0.5]
+                boxes = [box for box in boxes if box.share_in(reach) < 0.5]
+            elif not _is_animating(place, t_us) and place.has_slid(before, after):
+                place.began_us = place.changed_us = place.leaving_us = t_us
         return boxes
 
     def _take_as_ongoing(self, t_us: int, box: Box, before: Image, after: Image) -> bool:
         """Put `box` down to an animation or a busy place, if it belongs to one."""
         recent = [place for place in self.all if place.busy or t_us - place.changed_us < _TICK_US]
-        near = sorted((place for place in recent if place.box.gap(box) <= FILM_REACH), key=lambda p: p.box.gap(box))
+        near = sorted(recent, key=lambda place: place.box.gap(box))
         filmed = any(place.filmed for place in near) and is_filmed(box, before, after)
         for place in near:
-            animating, same_film = _is_animating(place, t_us), filmed and place.filmed
+            animating = _is_animating(place, t_us)
+            same_film = filmed and place.filmed and is_one_film(place.box, box, before, after)
             if place.busy:
                 if same_film or self._continues(place, box) or (animating and _slides_on(place, box)):
                     self.keep_busy(t_us, place, box, before)
                     return True
             elif place.key is not None and animating and (same_film or _develops(place, box, t_us)):
-                if t_us - place.began_us > (_FRAME_GAP_US if place.filmed else _ENTRANCE_US):
+                if t_us - place.began_us > (_FRAME_GAP_US if same_film else _ENTRANCE_US):
                     self.keep_busy(t_us, place, box, before)
                 else:
                     place.follow(box, before, after)
@@ -199,6 +216,7 @@ class Places:
                 if new.repeats > 1:
                     new.key = last.key
                     self._report.stir(box)
+        new.strength = distance(new.under[0], new.box.cut(after))
         if new.key is None:
             new.key = self._report.new_key(t_us, shown_us)
         if new.key is None:

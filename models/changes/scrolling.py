@@ -21,49 +21,47 @@ _MIN_CELLS = 12  # That must have moved.
 _MIN_FIT = 0.6
 
 
-def find_motion(before: Image, after: Image, changes: Difference, scale: int, last: Motion | None) -> Motion | None:
-    """The move that explains most `changes` from one RGB image to the next. The `last` one is a hint."""
-    whole = Box.whole(after)
-    differing = np.zeros(after.shape[:2], np.uint8)
-    changes.box.cut(differing)[:] = changes.pixels
-    old, new, extent = grey(before), grey(after), changes.extent(whole)
+def find_motion(
+    before: Image, after: Image, changes: Difference, extent: Box, scale: int, last: Motion | None
+) -> Motion | None:
+    """The move that explains the `changes` within `extent` from one RGB image to the next. The `last` one is a hint."""
+    images = [grey(before), grey(after), changes.mask(Box.whole(after))]
     for sideways in (True, False) if last and last.by[0] else (False, True):
-        hint = last.pane if last and bool(last.by[0]) == sideways else None
+        hint = last if last and bool(last.by[0]) == sideways else None
         if sideways:
-            turned = (np.asarray(cv2.transpose(image), np.uint8) for image in (old, new, differing))
-            if motion := _find_upright(*turned, extent=extent.transpose(), scale=scale, hint=hint and hint.transpose()):
+            turned = [np.asarray(cv2.transpose(image), np.uint8) for image in images]
+            if motion := _find_upright(turned, extent.transpose(), scale, hint.transpose() if hint else None):
                 return motion.transpose()
-        elif motion := _find_upright(old, new, differing, extent=extent, scale=scale, hint=hint):
+        elif motion := _find_upright(images, extent, scale, hint):
             return motion
     return None
 
 
-def _find_upright(
-    old: Image, new: Image, differing: Image, *, extent: Box, scale: int, hint: Box | None
-) -> Motion | None:
-    shifts = likely_shifts(extent.cut(old), extent.cut(new))
-    shifts = [by for shift in shifts if (by := round(shift * scale) / scale)]
+def _find_upright(images: list[Image], extent: Box, scale: int, last: Motion | None) -> Motion | None:
+    old, new, differing = images
+    shifts = [by for shift in likely_shifts(extent.cut(old), extent.cut(new)) if (by := round(shift * scale) / scale)]
     if not shifts:
         return None
-    pair = _Pair(old, new, differing)
+    pair = _Pair(old, new, differing, extent)
     best = None
     for by in shifts:
         trial = _Trial(pair, by)
         if trial.fit >= _MIN_FIT and (best is None or trial.fit > best.fit + 0.02):
             best = trial
-        if trial.fit > 0.97:
+        if trial.fit > 0.9:
             break
-    return best.motion(hint) if best else None
+    return best.motion(last) if best else None
 
 
 class _Pair:
     """Two grey images, and what can be said of their cells without knowing the move."""
 
-    def __init__(self, old: Image, new: Image, differing: Image) -> None:
+    def __init__(self, old: Image, new: Image, differing: Image, extent: Box) -> None:
         self.old, self.new, self.differing, self.soft = old, new, differing, soft_cells(new)
         self.changed = cells_with(unlike(old, new, 2 * FAINT))
         detailed = cells_with(edges(new))
-        self.telling, self.still = detailed & self.changed, detailed & ~self.changed
+        self.still, self.telling = detailed & ~self.changed, np.zeros_like(detailed)
+        in_cells(extent).cut(self.telling)[:] = in_cells(extent).cut(detailed & self.changed)
 
 
 class _Trial:
@@ -84,7 +82,7 @@ class _Trial:
         self._moved = telling & ~above(cv2.dilate(self._misfit, np.ones((3, 5), np.uint8)), 0)
         self._core = self._find_core(telling)
         moved = cv2.countNonZero(self._core.cut(self._moved)) if self._core.area else 0
-        enough = moved >= max(_MIN_CELLS, 0.1 * cv2.countNonZero(telling))
+        enough = moved >= max(_MIN_CELLS, 0.3 * cv2.countNonZero(telling))
         self.fit = moved / cv2.countNonZero(self._core.cut(telling)) if enough else 0.0
 
     def _find_core(self, telling: Image) -> Box:
@@ -96,22 +94,36 @@ class _Trial:
             return Box(0, 0, 0, 0)
         return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
-    def motion(self, hint: Box | None) -> Motion:
-        """Work out the pane, and what in it has not moved along. `hint` is the pane that scrolled last."""
-        whole = Box.whole(self._pair.new)
+    def motion(self, last: Motion | None) -> Motion:
+        """Work out the pane, and what in it has not moved along. The `last` move may have been in the same pane."""
+        pair, whole = self._pair, Box.whole(self._pair.new)
         arrived = self._core.times(CELL).clip(whole)
         core = union([arrived, arrived.shift(0, -self._reach)]).clip(whole)
-        pane = self._pane(core)
-        if hint and pane.share_in(hint) > 0.95 and pane.width > 0.7 * hint.width and pane.height > 0.5 * hint.height:
-            pane = union([pane, hint])
+        content = self._content(core)
+        left, right = _over_blank(pair.new[content.top : content.bottom : CELL].T, content.left, content.right)
+        top, bottom = _over_blank(pair.new[:, content.left : content.right : CELL], content.top, content.bottom)
+        pane, fixed = Box(left, top, right, bottom), []
+        if last and pane.share_in(last.pane) > 0.95 and pane.area > 0.5 * last.pane.area:
+            pane, fixed = union([pane, last.pane]), self._newly_fixed(pane, last.changed)
+        # A blank margin may belong to a header of the page's colour, so the strip is counted from the content.
         if self._reach > 0:
-            entered = pane._replace(bottom=min(pane.top + self._reach, pane.bottom))
+            entered = pane._replace(bottom=content.top + self._reach)
         else:
-            entered = pane._replace(top=max(pane.bottom + self._reach, pane.top))
-        return Motion((0.0, self._by), self.fit, core, pane, entered, self._rest(pane, entered), self._fixed(pane))
+            entered = pane._replace(top=content.bottom + self._reach)
+        return Motion(
+            (0.0, self._by), self._error(arrived), core, pane, self._rest(pane, entered), tuple(fixed), pair.changed
+        )
 
-    def _pane(self, core: Box) -> Box:
-        """Grow `core` over all changes up to what stands still or changes otherwise, and then over blank margins."""
+    def _error(self, arrived: Box) -> float:
+        """What the move leaves of the difference in `arrived`. Smoothing leaves out the aliasing."""
+        new, old, expected = (
+            cv2.GaussianBlur(arrived.cut(image)[:, :: 3 * CELL].astype(np.float32), (1, 9), 2)
+            for image in (self._pair.new, self._pair.old, self._expected)
+        )
+        return cv2.norm(expected, new, cv2.NORM_L1) / max(cv2.norm(old, new, cv2.NORM_L1), 1)
+
+    def _content(self, core: Box) -> Box:
+        """Grow `core` over all changes up to what stands still or changes otherwise."""
         pair, inner = self._pair, in_cells(core)
         rows = slice(self._core.top, self._core.bottom)
         left, right = _spread(_count(self._misfit[rows], 0) > _count(self._moved[rows], 0) + 1, inner.left, inner.right)
@@ -119,9 +131,7 @@ class _Trial:
         top, bottom = _spread(still > changed + 1, inner.top, inner.bottom)
         limit = Box(left, top, right, bottom).pad(1).times(CELL).clip(Box.whole(pair.new))
         box = Box.around(limit.cut(pair.differing)).shift(limit.left, limit.top)
-        left, right = _over_blank(pair.new[box.top : box.bottom : CELL].T, box.left, box.right)
-        top, bottom = _over_blank(pair.new[:, box.left : box.right : CELL], box.top, box.bottom)
-        return Box(left, top, right, bottom)
+        return box if box.area else core
 
     def _rest(self, pane: Box, entered: Box) -> tuple[Box, ...]:
         """The changes in `pane` that are neither moved content nor content that has come into view."""
@@ -131,7 +141,7 @@ class _Trial:
         if not cv2.countNonZero(in_cells(pane).cut(left_over)):
             return ()
         # What is as it was is fixed, and no misfit.
-        cv2.copyTo(pair.new, ~pair.differing, self._expected)
+        cv2.copyTo(pair.new, ~unlike(pair.old, pair.new, 2 * FAINT), self._expected)
         left_over &= unlike(soft_cells(self._expected), pair.soft, _MISFIT + 3)
         difference = Difference(Box.whole(pair.new), unlike(self._expected, pair.new, FAINT), left_over, noisy=True)
         boxes = (box.clip(pane) for box in difference.blobs())
@@ -146,21 +156,25 @@ class _Trial:
         if box.height > abs(self._reach) + 2 * CELL:
             return False
         covered = cv2.countNonZero(source.cut(pair.differing)) < 0.35 * source.area
-        return cv2.countNonZero(in_cells(source).pad(12 if covered else 2).cut(pair.still)) >= 3
+        near = in_cells(source).pad(12 if covered else 2)
+        return cv2.countNonZero(near.cut(pair.still) & near.cut(self._misfit)) >= 3
 
-    def _fixed(self, pane: Box) -> tuple[Box, ...]:
+    def _newly_fixed(self, pane: Box, changed_before: Image) -> list[Box]:
+        """What came with the last move, perhaps hidden among what came into view, and has not moved along."""
         pair, inner = self._pair, in_cells(pane).pad(-2)
         still = np.zeros_like(pair.still)
-        inner.cut(still)[:] = inner.cut(pair.still)
-        still &= ~above(cv2.dilate(pair.changed, np.ones((1, 5), np.uint8)), 0)
+        inner.cut(still)[:] = inner.cut(pair.still & changed_before & self._misfit)
+        still = np.asarray(cv2.morphologyEx(still, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8)), np.uint8)
         if cv2.countNonZero(still) < _MIN_CELLS:
-            return ()
+            return []
         boxes = merge(Difference(Box.whole(pair.new), edges(pair.new), still, noisy=True).blobs(), 3 * CELL)
-        return tuple(
+        return [
             box
             for box in boxes
-            if min(box.width, box.height) > 3 * CELL and cv2.countNonZero(box.cut(pair.differing)) < 0.1 * box.area
-        )
+            if box.height > CELL
+            and cv2.countNonZero(in_cells(box).cut(still)) >= _MIN_CELLS
+            and cv2.countNonZero(box.cut(pair.differing)) < 0.05 * box.area
+        ]
 
 
 def _count(mask: Image, axis: int) -> NDArray[np.int32]:
@@ -175,12 +189,13 @@ def _spread(stops: NDArray[np.bool_], start: int, end: int) -> tuple[int, int]:
 
 
 def _over_blank(lines: Image, start: int, end: int) -> tuple[int, int]:
-    """Widen a range of `lines` over a margin: lines that are all alike, and much like the last one in the range."""
+    """Widen a range of `lines` over a margin: lines that are all alike, and of the colour of the range."""
 
     def margin(beyond: Image, last: Image) -> int:
-        if not len(beyond) or np.mean(np.abs(beyond[0].astype(np.int16) - last) > FAINT // 2) > 0.8:
+        if not len(beyond) or np.mean(np.abs(beyond[0].astype(np.int16) - last) > FAINT // 3) > 0.8:
             return 0
         unequal = (np.abs(beyond.astype(np.int16) - beyond[0]) > FAINT // 2).sum(axis=1) > 1
         return int(unequal.argmax()) if unequal.any() else len(beyond)
 
-    return start - margin(lines[:start][::-1], lines[start]), end + margin(lines[end:], lines[end - 1])
+    inset = min(2 * CELL, (end - start) // 2)  # The outermost lines may be a blend, or a codec's halo.
+    return start - margin(lines[:start][::-1], lines[start + inset]), end + margin(lines[end:], lines[end - 1 - inset])

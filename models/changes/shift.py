@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 from ..images import Image
 
-_STRIP = 32  # Pixels across that are averaged into one profile.
+_STRIPS = 24  # At least so many, and less than twice as many, if there are the pixels.
+_STEEP = 10  # Grey levels. Steeper slopes count no more, so that one border does not outweigh the text.
 _MIN_OVERLAP = 12  # Rows.
 _CANDIDATES = 4
 
@@ -17,13 +18,19 @@ def _profiles(brightness: Image) -> Profiles:
     """For each upright strip, a row of how its brightness changes downwards."""
     height, width = brightness.shape
     narrow: cv2.typing.MatLike = brightness
-    for _ in range(min(_STRIP, max(width // 6, 1)).bit_length() - 1):
+    for _ in range(max(width // _STRIPS, 1).bit_length() - 1):
         half = narrow.shape[1] // 2
         narrow = cv2.resize(narrow[:, : 2 * half], (half, height), interpolation=cv2.INTER_LINEAR)
     # Smoothing makes a move by a fraction of a pixel look like a blend of two whole ones.
     return np.asarray(
         cv2.Sobel(cv2.GaussianBlur(narrow.T.astype(np.float32), (5, 1), 1), -1, 1, 0, ksize=1), np.float32
     )
+
+
+def _distinctive(profiles: Profiles) -> Profiles:
+    """What sets each strip apart from the next: all lines of text are alike, but for their words."""
+    apart = np.clip(profiles[1:] - 0.9 * profiles[:-1], -_STEEP, _STEEP)
+    return np.asarray(cv2.GaussianBlur(apart, (5, 1), 1), np.float32)
 
 
 def _likeness(old: Profiles, new: Profiles) -> NDArray[np.float64]:
@@ -55,14 +62,14 @@ def _refine(old: Profiles, new: Profiles, whole: int) -> float:
 def likely_shifts(before: Image, after: Image) -> list[float]:
     """The moves downwards, in pixels, that could have made `after` of `before`. The likeliest is first."""
     length = len(before)
-    if length <= _MIN_OVERLAP:
+    if min(before.shape) <= _MIN_OVERLAP:
         return []
     old, new = _profiles(before), _profiles(after)
     moving = cv2.dilate((cv2.absdiff(old, new) > 0.7).astype(np.uint8), np.ones((1, 7), np.uint8)).astype(np.float32)
     old, new = old * moving, new * moving
-    likeness = _likeness(old, new)
+    likeness = _likeness(_distinctive(old), _distinctive(new))
     likeness[:_MIN_OVERLAP] = likeness[-_MIN_OVERLAP:] = 0
     peaks = 1 + np.flatnonzero((likeness[1:-1] >= likeness[:-2]) & (likeness[1:-1] > likeness[2:]))
     best = peaks[np.argsort(-likeness[peaks], kind="stable")[:_CANDIDATES]]
-    least = max(0.2, 0.8 * float(likeness.max()))
+    least = max(0.2, 0.7 * float(likeness.max()))
     return [_refine(old, new, int(peak) + 1 - length) for peak in best if likeness[peak] > least]
