@@ -12,13 +12,14 @@ import click
 from .options import client_options
 
 _FILES = ("image", "depth")
-_LISTS = ("rect", "offset_px", "at")
+_LISTS = ("rect", "clip", "size_px", "offset_px", "at")
 _TEXT = ("id", "label", "participant", "name", "trial", "topic")
 # What bare arguments mean, in order.
 _POSITIONAL = {
     "show": ("id", "image"), "mark": ("label",), "forget": ("id",), "latest": ("topic",), "regions": ("regions", "id"),
     "record_start": ("participant", "trial"), "seek": ("showing",), "speed": ("speed",), "correct": ("offset_px",),
-    "participant": ("name",), "sample": ("x", "y", "t_us", "pupil"),
+    "participant": ("name",), "sample": ("x", "y", "t_us", "pupil"), "update": ("id", "image"), "screen": ("image",),
+    "hide": ("id",), "picture": ("id",),
 }  # fmt: skip
 
 
@@ -76,7 +77,8 @@ def ctl(cmd: str, arguments: tuple[str, ...], **connection: Any) -> None:
 
     \b
       gazed ctl show menu menu.png rect=[0,0,800,600] regions=@menu.regions.json
-      gazed ctl hide
+      gazed ctl update menu menu2.png rect=0,-200,800,600
+      gazed ctl hide [menu]
       gazed ctl mark "trial 1" 'values={"set_size": 4}'
       gazed ctl participant p01
       gazed ctl sample 640 512 pupil=3.1

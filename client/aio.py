@@ -10,8 +10,9 @@ from weakref import WeakSet, finalize
 import zmq
 import zmq.asyncio
 
+from .arrays import Pixels, with_copies
 from .base import BaseClient, Inbox, read_reply
-from .protocol.codec import Fields, encode_request
+from .protocol.codec import Fields
 from .protocol.envelope import Message
 from .protocol.messages import Gaze
 
@@ -98,9 +99,13 @@ class AsyncClient(BaseClient[Coroutine[Any, Any, Fields]]):
 
     async def request(self, cmd: str, /, **arguments: Any) -> Fields:
         """Send any command of docs/protocol.md and return its reply. Warn of arguments that the daemon ignored."""
-        request = encode_request(cmd, arguments)
+        arguments = with_copies(arguments)
         connection = self._samples if cmd == "sample" else self._commands
-        async with connection.lock:
+        async with connection.lock:  # Held while an array is compressed, so that requests keep their order.
+            if isinstance(arguments.get("image"), Pixels):
+                request = await asyncio.to_thread(self._encode, cmd, arguments)
+            else:
+                request = self._encode(cmd, arguments)
             if connection.socket is None:
                 socket = self._context.socket(zmq.REQ)
                 socket.immediate = True

@@ -11,9 +11,18 @@ from typing import Any, TypeVar
 
 import zmq
 
+from .arrays import Pixels
 from .commands import Commands, Result
 from .latest import Asker
-from .protocol.codec import DEFAULT_CONTROL, PROTOCOL_VERSION, WELCOME_PREFIX, Fields, decode_reply, from_frames
+from .protocol.codec import (
+    DEFAULT_CONTROL,
+    PROTOCOL_VERSION,
+    WELCOME_PREFIX,
+    Fields,
+    decode_reply,
+    encode_request,
+    from_frames,
+)
 from .protocol.envelope import Message
 from .protocol.errors import GazedError, TimedOut
 from .protocol.messages import MAPS, TOPICS, check_topic
@@ -22,7 +31,8 @@ from .protocol.replies import HelloReply
 Socket = TypeVar("Socket", bound="zmq.Socket[Any]")
 
 # These decode an image, read through a file, follow a script of up to 600 s, or wait for the disk.
-_SLOW_COMMANDS_S = {"show": 30.0, "seek": 600.0, "scanpath": 630.0, "record_stop": 10.0}
+_SLOW_COMMANDS_S = {"show": 30.0, "update": 30.0, "screen": 30.0, "seek": 600.0, "scanpath": 630.0, "record_stop": 10.0}
+_THIS_MACHINE = ("tcp://127.", "tcp://localhost:", "tcp://[::1]:", "ipc://")
 
 
 class BaseClient(Commands[Result]):
@@ -73,6 +83,14 @@ class BaseClient(Commands[Result]):
             socket.close()
             raise GazedError(f"{address!r} is not a ZeroMQ address such as {DEFAULT_CONTROL}") from None
         return socket
+
+    def _encode(self, cmd: str, arguments: Fields) -> bytes:
+        """Return a request whose arguments come from `with_copies`."""
+        if isinstance(pixels := arguments.get("image"), Pixels):
+            # What `show` sends is kept and recorded, and a network is slower than compression.
+            hurried = cmd != "show" and self.address.startswith(_THIS_MACHINE)
+            arguments = {**arguments, "image": pixels.png(hurried=hurried)}
+        return encode_request(cmd, arguments)
 
     def _patience_s(self, cmd: str) -> float:
         """How long a reply may take once the daemon has the request."""
@@ -127,6 +145,8 @@ class Inbox:
         self.lost = 0
         self.welcome = WELCOME_PREFIX + secrets.token_hex(8).encode()
         self._newest: dict[str, tuple[int, int]] = {}
+        self._welcomes_due = len({topic in MAPS for topic in self.topics})  # One from each of the daemon's sockets.
+        self._first_maps: set[tuple[str, int, int]] = set()
 
     def subscribe(self, socket: Socket) -> Socket:
         """Subscribe a SUB socket to the topics, and to a welcome whose arrival proves them live. Return it."""
@@ -138,9 +158,17 @@ class Inbox:
         """Return the message in these frames, or None for a repeat, a welcome or an unknown topic."""
         message = from_frames(frames)
         if message is None:
+            self._welcomes_due -= frames[0] == self.welcome
             return None
         epoch, seq = self._newest.get(message.topic, (None, 0))
-        if epoch == message.epoch:
+        if self._welcomes_due > 0 and message.topic in MAPS:
+            # A newcomer gets each shown picture's map, however old. Their order and gaps tell of no repeat or loss.
+            if (key := (message.topic, message.epoch, message.seq)) in self._first_maps:
+                return None
+            self._first_maps.add(key)
+            if epoch == message.epoch and message.seq < seq:
+                return message
+        elif epoch == message.epoch:
             if message.seq <= seq:
                 return None
             self.lost += message.seq - seq - 1

@@ -10,8 +10,9 @@ from weakref import WeakSet, finalize
 
 import zmq
 
+from .arrays import with_copies
 from .base import BaseClient, Inbox, read_reply
-from .protocol.codec import Fields, encode_request
+from .protocol.codec import Fields
 from .protocol.envelope import Message
 from .protocol.errors import TimedOut
 from .protocol.messages import Gaze
@@ -105,7 +106,7 @@ class Client(BaseClient[Fields]):
 
     def request(self, cmd: str, /, **arguments: Any) -> Fields:
         """Send any command of docs/protocol.md and return its reply. Warn of arguments that the daemon ignored."""
-        request = encode_request(cmd, arguments)
+        request = self._encode(cmd, with_copies(arguments))
         connection = self._samples if cmd == "sample" else self._commands
         with connection.lock:
             if connection.socket is None:

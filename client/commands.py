@@ -4,13 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any, Concatenate, Generic, Literal, ParamSpec, Protocol, SupportsFloat, TypeVar, cast, overload
 
+from .arrays import FileOrArray, with_copies
 from .protocol.attention import Region
 from .protocol.codec import Fields
 from .protocol.envelope import Point, Rect
-from .protocol.errors import GazedError
 from .protocol.replies import (
     AppliedReply,
     EpochReply,
@@ -73,21 +72,22 @@ class Commands(ABC, Generic[Result]):
     def show(
         self,
         id: str,
-        image: bytes | None = None,
+        image: "FileOrArray | None" = None,
         *,
         rect: Rect | None = None,
         regions: RegionList | None = None,
         content: Literal["photo", "page"] | None = None,
-        depth: bytes | None = None,
+        depth: "FileOrArray | None" = None,
         focal_px: float | None = None,
         clip: Rect | None = None,
         size_px: tuple[int, int] | None = None,
         keep: bool = False,
         t_us: SupportsFloat | None = None,
     ) -> ShowReply:
-        """Say what is displayed. `image` and `depth` are the bytes of files, needed once for each id."""
-        if isinstance(image, str | Path) or isinstance(depth, str | Path):
-            raise GazedError("show takes a file's bytes, not its name: use Path(name).read_bytes()")
+        """Say what is displayed. `image` and `depth` are needed once for each id.
+
+        Each is a file's bytes or a NumPy array, which is copied at the call: uint8 RGB, RGBA or grey, and float metres.
+        """
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "regions": listed, "content": content, "depth": depth, "focal_px": focal_px}
         placing = {"clip": clip, "size_px": size_px, "keep": keep, "t_us": _whole(t_us)}
@@ -97,7 +97,7 @@ class Commands(ABC, Generic[Result]):
     def update(
         self,
         id: str,
-        image: bytes | None = None,
+        image: "FileOrArray | None" = None,
         *,
         rect: Rect | None = None,
         clip: Rect | None = None,
@@ -109,6 +109,18 @@ class Commands(ABC, Generic[Result]):
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "clip": clip, "size_px": size_px, "regions": listed, "t_us": _whole(t_us)}
         return self._send(ShowReply, "update", id=id, image=image, **details)
+
+    @_command
+    def screen(
+        self,
+        image: "FileOrArray | None" = None,
+        *,
+        size_px: tuple[int, int] | None = None,
+        t_us: SupportsFloat | None = None,
+        stop: bool = False,
+    ) -> AppliedReply:
+        """Send what the whole screen displays, as captured at `t_us`, or `stop` that. `size_px` is the screen's own."""
+        return self._send(AppliedReply, "screen", image=image, size_px=size_px, t_us=_whole(t_us), stop=stop)
 
     @_command
     def hide(self, id: str | None = None, *, t_us: SupportsFloat | None = None) -> HideReply:
@@ -192,7 +204,8 @@ class Commands(ABC, Generic[Result]):
         return self._send(EpochReply, "speed", speed=speed)
 
     def _send(self, _: type[_Reply], cmd: str, /, **arguments: Any) -> _Reply:
-        return cast(_Reply, self.request(cmd, **arguments))
+        # Arrays are copied here, since an asyncio task may start long after the call.
+        return cast(_Reply, self.request(cmd, **with_copies(arguments)))
 
 
 def _whole(t_us: object) -> object:

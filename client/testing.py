@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
+from .aiming import aim_at
 from .blocking import Client
 from .protocol.envelope import Point
 from .protocol.errors import GazedError, TimedOut
@@ -92,12 +93,12 @@ class Daemon:
         wait_until(ended, timeout_s, "the end of the replay")
 
     def look_at(self, target: Target, ms: float) -> None:
-        """Look at a region of the shown picture, or a point on the screen, for this long. Then the eye shuts."""
+        """Look at the visible part of a region, or at a point on the screen, for this long. Then the eye shuts."""
         self.follow([(target, ms)])
 
     def follow(self, scanpath: Iterable[tuple[Target, float]]) -> None:
         """Look at each target for its milliseconds, in real time."""
-        looks = [(self._centre(target) if isinstance(target, str) else target, ms) for target, ms in scanpath]
+        looks = [(self._aim(target) if isinstance(target, str) else target, ms) for target, ms in scanpath]
         self.client.request("scanpath", looks=looks)
 
     def close(self) -> None:
@@ -120,23 +121,13 @@ class Daemon:
             self.process.kill()
             self.process.wait()
 
-    def _centre(self, name: str) -> Point:
+    def _aim(self, name: str) -> Point:
         def current() -> Stimulus | None:
             message = self.client.latest(Stimulus.topic, 0)
             return message if isinstance(message, Stimulus) and message.stimulus else None
 
         shown = wait_until(current, self.timeout_s, "the UI to show a picture")
-        assert shown.rect and shown.size_px
-        region = next((region for region in shown.regions if region.name == name), None)
-        if region is None:
-            names = ", ".join(region.name for region in shown.regions) or "none"
-            raise GazedError(f"{shown.stimulus!r} has no region {name!r}; it has {names}")
-        if region.rect:
-            x, y = region.rect[0] + region.rect[2] / 2, region.rect[1] + region.rect[3] / 2
-        else:
-            x, y = _inside(region.polygon or ())
-        left, top, width, height = shown.rect
-        return left + x * width / shown.size_px[0], top + y * height / shown.size_px[1]
+        return aim_at(name, shown, self.client.status()["screen_size_px"])
 
 
 def private_daemon(
@@ -169,12 +160,3 @@ def _executable() -> list[str]:
     if command := shutil.which("gazed"):  # With gazed-client alone, the daemon has an environment of its own.
         return [command]
     raise GazedError("a private daemon needs the `gazed` command on PATH")
-
-
-def _inside(polygon: tuple[Point, ...]) -> Point:
-    """The middle of the widest stretch across the polygon at half its height. Its centroid could lie outside."""
-    y = (min(y for _, y in polygon) + max(y for _, y in polygon)) / 2
-    edges = zip(polygon, polygon[1:] + polygon[:1], strict=True)
-    xs = sorted(x0 + (y - y0) / (y1 - y0) * (x1 - x0) for (x0, y0), (x1, y1) in edges if (y0 > y) != (y1 > y))
-    left, right = max(zip(xs[::2], xs[1::2], strict=True), key=lambda stretch: stretch[1] - stretch[0])
-    return (left + right) / 2, y
