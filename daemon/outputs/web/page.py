@@ -12,8 +12,9 @@ from websockets.exceptions import ConnectionClosed
 
 from ....client.protocol.codec import readable
 from ....client.protocol.commands import MAX_REQUEST_BYTES
+from ....client.protocol.envelope import Message
 from ...control.dispatch import failure
-from .backlog import Backlog
+from .backlog import Backlog, showings_of
 
 PROBE_S = 0.1
 BEHIND_S = 0.2
@@ -65,14 +66,14 @@ class Page:
             self._behind_since_s is not None or self._connection.transport.get_write_buffer_size() > _MAX_UNSENT_BYTES
         )
 
-    def send(self, topic: str, text: str) -> None:
+    def send(self, topic: str, text: str, message: Message | None = None) -> None:
         """Send a message's JSON without waiting. For a page that is behind, hold it back unless `lossless` is set."""
         if self._backlog is None and self.is_behind and not self.lossless:
             self._backlog = Backlog()
         if self._backlog is None:
             broadcast((self._connection,), text)
         else:
-            self._backlog.add(topic, text)
+            self._backlog.add(topic, text, showings_of(message) if message else ())
 
     async def serve(self) -> None:
         """Answer requests until the connection closes.

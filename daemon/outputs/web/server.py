@@ -94,7 +94,7 @@ class WebServer(Output):
         if pages := self._readers.get(message.topic):
             text = to_json(message).decode()
             for page in pages:
-                page.send(message.topic, text)
+                page.send(message.topic, text, message)
 
     def take_frame(self, frame: RegisteredFrame) -> None:
         """Offer it to the operator's preview."""
@@ -155,7 +155,7 @@ class WebServer(Output):
         page.pings |= request.pings
         self._index()
         for topic in new:
-            self._hub.catch_up(topic, self, lambda message: page.send(message.topic, to_json(message).decode()))
+            self._hub.catch_up(topic, self, lambda it: page.send(it.topic, to_json(it).decode(), it))
             self._hub.subscribed.set()
         reply = _Subscribed(ok=True, topics=sorted(page.topics))
         given = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
