@@ -55,10 +55,14 @@ export interface Stimulus extends Message {
   stimulus: string | null;
   showing: number | null;
   announced: boolean;
+  /** Null for a picture without pixels, and "live" for the live screen. */
   digest: string | null;
   size_px: Point | null;
   rect: Rect | null;
   regions: Region[];
+  clip: Rect | null;
+  /** The pictures that were kept beneath this one, from the top down. */
+  under: Omit<Stimulus, "topic">[];
 }
 
 export interface Pose extends Message {
@@ -79,12 +83,24 @@ export interface RegionEvent extends OfShowing {
   phase: "enter" | "dwell" | "leave";
   start_us: number;
   dwell_us: number;
+  /** Its content had changed since the visit before. */
+  changed: boolean;
+}
+
+export interface Change extends OfShowing {
+  phase: "appeared" | "seen" | "gone";
+  id: number;
+  /** In image pixels. */
+  rect: Rect;
+  start_us: number;
+  regions: string[];
 }
 
 export interface RegionStats
   extends Record<"dwell_us" | "visits" | "fixations" | "fixation_us", number>,
     Numbers<"time_to_first_fixation_us" | "predicted_share" | "actual_share"> {
   name: string;
+  changed: boolean;
 }
 
 export interface Stats
@@ -119,7 +135,8 @@ export interface Calibration extends Message, Numbers<"point" | "screen_x" | "sc
 }
 
 export interface Status
-  extends Message, Numbers<"loss" | "lock" | "latency_us" | "camera_latency_us" | "camera_latency_doubt_us"> {
+  extends Message,
+    Numbers<"loss" | "lock" | "latency_us" | "camera_latency_us" | "camera_latency_doubt_us" | "screen_delay_us"> {
   station: string;
   source: string;
   simulated: boolean;
@@ -164,6 +181,7 @@ export interface Topics {
   stimulus: Stimulus;
   pose: Pose;
   region: RegionEvent;
+  change: Change;
   stats: Stats;
   prediction: Prediction;
   marker: Marker;
@@ -221,6 +239,7 @@ export interface Replies
   time: EpochReply & { utc_offset_us: number | null };
   latest: Answered & { message: Record<string, any> | null };
   show: AppliedReply & { t_us?: number; showing?: number | null; size_px?: Point };
+  update: Replies["show"];
   hide: AppliedReply & { t_us?: number };
   /** `jpeg` is Base64. */
   picture: Answered & Record<"stimulus" | "digest" | "jpeg", string>;
@@ -252,13 +271,24 @@ export class Gazed {
   /** Sends a command, once connected. Rejects with a GazedError. */
   request<Cmd extends keyof Replies>(cmd: Cmd, args?: Record<string, unknown>): Promise<Replies[Cmd]>;
   request(cmd: string, args?: Record<string, unknown>): Promise<Reply>;
-  /** Says that this element is displayed, and keeps saying where. Call it again when its pixels change. */
+  /** Says that this element is displayed, and keeps saying where. Each call with other pixels is a new showing. */
   show(
     id: string,
     element: HTMLImageElement | HTMLCanvasElement,
-    options?: { regions?: Region[]; content?: "photo" | "page" },
+    options?: {
+      regions?: Region[];
+      content?: "photo" | "page";
+      /** The pictures that are shown already stay, under this one. */
+      keep?: boolean;
+      t_us?: number | null;
+    },
   ): Promise<Replies["show"]>;
-  hide(): Promise<Replies["hide"]>;
+  /** Sends a shown element's present pixels, within its showing. Calls that come too fast share one request. */
+  update(id: string, options?: { regions?: Region[]; t_us?: number | null }): Promise<Replies["update"]>;
+  /** Takes that picture away, or all. */
+  hide(id?: string, t_us?: number | null): Promise<Replies["hide"]>;
+  /** Asks the user for the entire screen, and sends it as it changes. Call it on a click. The function stops that. */
+  shareScreen(): Promise<() => void>;
   /** The size of the screen that the page is on, in device pixels. Null while the zoom is unsure. */
   screenSize(): Point | null;
   /** Publishes and records a marker. `t_us` is when it really happened, on the clock of the `time` command. */

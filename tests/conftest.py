@@ -43,17 +43,18 @@ def xvfb():
 
 @pytest.fixture  # Not shared: Playwright's event loop would be in the way of other tests' own.
 def chromium():
-    """Launches Chromium with a profile folder and a real, unemulated window."""
+    """Launches Chromium with a profile folder and a real, unemulated window, which is on an X `display` if given."""
     from playwright.sync_api import sync_playwright
 
     executable = program("chromium")
     with sync_playwright() as playwright:
 
-        def launch(profile, *flags):
+        def launch(profile, *flags, display=None):
             flags = ["--screen-info={2560x1600}", "--window-size=1280,900", *flags]
             flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
             launcher = playwright.chromium.launch_persistent_context
-            return launcher(profile, executable_path=executable, args=flags, no_viewport=True)
+            window = {"headless": False, "env": {**os.environ, "DISPLAY": display}} if display else {}
+            return launcher(profile, executable_path=executable, args=flags, no_viewport=True, **window)
 
         yield launch
 

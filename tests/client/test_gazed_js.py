@@ -8,6 +8,7 @@ import re
 import shutil
 import threading
 
+import numpy as np
 import pytest
 from websockets.sync.server import serve
 
@@ -211,3 +212,98 @@ def test_commands_carry_their_arguments_and_ignored_ones_are_warned_of_once(page
 def test_the_types_name_every_topic_field_and_command():
     words = set(re.findall(r"[\w.]+", (ROOT / "client/gazed.d.ts").read_text()))
     assert {*TOPICS, *COMMANDS, *(field for kind in TOPICS.values() for field in kind.__struct_fields__)} <= words
+
+
+def shown_when(daemon, condition):
+    return wait_until(lambda: condition(shown := daemon.client.latest("stimulus")) and shown)
+
+
+PANE = PAGE.replace(
+    "<canvas",
+    """<div id="pane" style="position: fixed; left: 50px; top: 60px; width: 300px; height: 200px; overflow: hidden">
+<canvas id="list" width="300" height="2000"></canvas><canvas id="tip" width="60" height="40" style="position: fixed;
+  left: 340px; top: 70px"></canvas></div><canvas""",
+)
+PAINT = """window.paint = (y) => {
+  const context = list.getContext("2d");
+  context.fillStyle = "red";
+  context.fillRect(40, y, 120, 50);
+}; 0"""
+
+
+def test_scrolling_and_repainting_stay_within_one_showing(page, daemon, visit):
+    visit(page, daemon, PANE)
+    page.evaluate(PAINT)
+    showing = page.evaluate("gazed.show('list', list)")["showing"]
+    top = daemon.client.latest("stimulus").rect[1]
+    page.evaluate("pane.scrollTop = 700")
+    shown = shown_when(daemon, lambda shown: shown.rect[1] == top - 700)
+    assert shown.showing == showing and shown.clip == (shown.rect[0], top, 300, 200)
+    with daemon.client.subscribe("change", "stimulus") as messages:
+        replies = page.evaluate("Promise.all([750, 760, 770].map((y) => (paint(y), gazed.update('list'))))")
+        assert replies == [replies[0]] * 3 and replies[0]["showing"] == showing
+        while (change := messages.receive(10)).topic != "change":
+            pass
+    assert change.rect == pytest.approx((40, 750, 120, 70), abs=10)
+    assert page.evaluate("gazed.update('other').catch((error) => error.code)") == "unknown_stimulus"
+
+
+def test_kept_pictures_come_back_in_order_and_each_has_its_map(page, visit):
+    settings = {"web.listen": f"127.0.0.1:{free_port()}"}
+    with private_daemon(settings=settings) as daemon:
+        visit(page, daemon, PANE)
+        page.evaluate("Promise.all([gazed.show('list', list), gazed.show('tip', tip, { keep: true })])")
+        page.evaluate("window.first = new Set(); gazed.on('map.saliency', (map) => first.add(map.stimulus)); 0")
+        page.wait_for_function("first.size === 2")
+        page.evaluate("window.second = []; gazed.on('map.saliency', (map) => second.push(map.stimulus)); 0")
+        assert set(page.evaluate("second")) == {"list", "tip"}
+    page.wait_for_function("!gazed.connected")
+    assert page.evaluate("gazed.update('list', { regions: [{ name: 'row', rect: [0, 0, 9, 9] }] })") == {
+        "applied": False
+    }
+    with private_daemon(settings=settings) as daemon:
+        shown = shown_when(daemon, lambda shown: shown and shown.under)
+        assert (shown.stimulus, shown.clip) == ("tip", shown.rect)  # It is fixed, so the pane does not cut it.
+        assert (shown.under[0].stimulus, shown.under[0].regions[0].name) == ("list", "row")
+        page.evaluate("gazed.hide('tip')")
+        assert daemon.client.status()["stimulus"] == "list"
+        daemon.client.show("theirs", png())
+        page.evaluate("pane.scrollTop = 100")
+        shown_when(daemon, lambda shown: shown.stimulus == "list")
+
+
+SHARE = "document.body.onclick = () => (window.sharing = gazed.shareScreen().catch((error) => error.message)); 0"
+
+
+def test_the_screen_is_shared_as_it_changes_and_again_after_a_restart(chromium, xvfb, visit, tmp_path):
+    display = xvfb((1280, 720))
+    settings = {"web.listen": f"127.0.0.1:{free_port()}", "screen.size_px": [1280, 720]}
+    flags = "--use-fake-ui-for-media-stream", "--window-size=600,400", "--window-position=0,0"
+    with chromium(tmp_path / "profile", *flags, display=display.name) as browser:
+        page = browser.pages[0]
+        with private_daemon(settings=settings) as daemon:
+            visit(page, daemon)
+            page.evaluate(SHARE)
+            page.mouse.click(50, 50)
+            assert page.evaluate("sharing.then((stop) => typeof stop === 'function' || stop)") is True
+            assert daemon.client.latest("stimulus").digest == "live"
+            changes = daemon.client.subscribe("change")
+            display.paint(np.full((80, 200, 3), (220, 40, 40), np.uint8), 900, 300)
+            while (change := changes.receive(10)).rect[0] < 800:
+                pass
+            assert change.rect == pytest.approx((900, 300, 200, 80), abs=16)
+        with private_daemon(settings=settings) as daemon:
+            wait_until(lambda: daemon.client.status()["stimulus"] == "screen")
+            page.evaluate("sharing.then((stop) => stop())")
+            wait_until(lambda: daemon.client.status()["stimulus"] is None)
+
+
+def test_a_tab_is_not_taken_for_the_screen(chromium, xvfb, daemon, visit, tmp_path):
+    flag = "--auto-select-tab-capture-source-by-title=Other"
+    with chromium(tmp_path / "profile", flag, display=xvfb().name) as browser:
+        browser.pages[0].evaluate("document.title = 'Other'")
+        page = browser.new_page()
+        visit(page, daemon)
+        page.evaluate(SHARE)
+        page.mouse.click(50, 50)
+        assert "the pixels of a tab are not the screen's" in page.evaluate("sharing")
