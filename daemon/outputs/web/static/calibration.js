@@ -78,9 +78,13 @@ async function start(cmd, args) {
   if (document.fullscreenElement) document.exitFullscreen();
 }
 
-async function uncover({ stimulus, announced, rect }) {
+/** Put back the pictures that the targets replaced, from the bottom up. */
+async function uncover({ under = [], ...top }) {
   await gazed.request("forget", { id: BACKDROP });
-  if (announced && gazed.status?.source !== "demo") await gazed.request("show", { id: stimulus, rect });
+  if (gazed.status?.source === "demo") return;
+  for (const [level, { stimulus: id, announced, digest, rect, clip, size_px }] of [top, ...under].reverse().entries()) {
+    if (announced && digest !== "live") await gazed.request("show", { id, rect, clip, size_px: digest ? null : size_px, keep: level > 0 });
+  }
 }
 
 function report({ kind, state, message, results }) {

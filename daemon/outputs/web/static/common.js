@@ -7,6 +7,8 @@ export const gazed = new Gazed({ token: decodeURIComponent(location.hash.split("
 export const $ = (id) => document.getElementById(id);
 export const UNREACHABLE = "Check that it is running. If it asks for a token, add #token=… to this page's address.";
 
+export const decode = (jpeg) => createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (byte) => byte.charCodeAt(0))]));
+
 /** Format a figure, or a dash if it is unknown. */
 export function figure(value, unit = "", scale = 1, digits = 0) {
   return value === null || value === undefined ? "–" : `${(value * scale).toFixed(digits)}${unit}`;

@@ -1,9 +1,11 @@
 // The operator's page. Labels and names come from users, so they are only ever set as text.
 
-import { $, figure, gazed, UNREACHABLE } from "./common.js";
-import { drawPicture, drawScanpath, drawScene, heat, pointedAt } from "./views.js";
+import { $, decode, figure, gazed, UNREACHABLE } from "./common.js";
+import { chooseMap, lookedAt, pictures } from "./pictures.js";
+import { drawPicture, drawScanpath, drawScene, pointedAt } from "./views.js";
 
-const SCANPATH_LENGTH = 20;
+const LISTED_CHANGES = 5;
+const PHASES = { appeared: "unseen", seen: "seen", gone: "gone" };
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 10, "max"];
 const POSES = {
   locked: "the picture is in view",
@@ -12,11 +14,10 @@ const POSES = {
   searching: "searching for a picture",
 };
 
-const view = { showing: null, picture: null, map: null, fixations: new Map(), frame: null, drawn: [], reach: [640, 480] };
+const view = { frame: null, drawn: [], reach: [640, 480] };
 let refusal = null; // Of the operator's latest command.
 
 const element = (tag, text, className = "") => Object.assign(document.createElement(tag), { textContent: text, className });
-const decode = (jpeg) => createImageBitmap(new Blob([Uint8Array.from(atob(jpeg), (byte) => byte.charCodeAt(0))]));
 
 async function command(cmd, args) {
   refusal = null;
@@ -41,6 +42,8 @@ function showStatus(status) {
   $("loss").textContent = figure(status?.loss, "%", 100);
   $("lock").textContent = figure(status?.lock, "%", 100);
   $("latency").textContent = figure(status?.latency_us, " ms", 1e-3, 2);
+  $("delay").textContent = figure(status?.screen_delay_us, " ms", 1e-3);
+  $("delay").parentElement.hidden = status?.space !== "scene";
   $("is-recording").hidden = !status?.recording;
   if (!status) return;
   $("station").textContent = `${status.station} · ${status.source} · ${status.model} saliency`;
@@ -72,33 +75,29 @@ function showStats(stats) {
   $("seen").textContent = figure(stats?.saliency_seen, "%", 100);
 }
 
-async function showStimulus({ stimulus, showing, epoch, digest }) {
-  $("stimulus").textContent = stimulus === null ? "" : `${stimulus} · showing ${showing}`;
-  if (view.showing === `${epoch} ${showing}`) return;
-  Object.assign(view, { showing: `${epoch} ${showing}`, picture: null, map: null, fixations: new Map() });
-  if (stimulus === null) return;
-  showStats(null);
-  const reply = await gazed.request("picture").catch(() => null); // It may be gone already.
-  const picture = reply && (await decode(reply.jpeg));
-  if (reply?.digest === digest && gazed.latest("stimulus")?.digest === digest) view.picture = picture;
+/** List a change, or bring its line up to date. */
+function listChange({ epoch, id, phase, stimulus, regions, rect, start_us, t_us }) {
+  const others = [...$("changes").children].filter(({ dataset }) => dataset.epoch === `${epoch}` && dataset.id !== `${id}`);
+  const where = regions.join(", ") || `${rect[2].toFixed(0)} × ${rect[3].toFixed(0)} px`;
+  const after = phase === "appeared" ? "" : `after ${figure(t_us - start_us, " s", 1e-6, 1)} · `;
+  const item = element("li", "");
+  Object.assign(item.dataset, { epoch, id });
+  item.append(element("strong", PHASES[phase], phase), ` ${after}${where} · ${stimulus}`);
+  $("changes").replaceChildren(item, ...others.slice(0, LISTED_CHANGES - 1));
 }
 
-function addFixation(fixation) {
-  if (fixation.stimulus === null || fixation.stimulus !== gazed.latest("stimulus")?.stimulus) return;
-  view.fixations.set(fixation.id, fixation);
-  if (view.fixations.size > SCANPATH_LENGTH) view.fixations.delete(view.fixations.keys().next().value);
+function describe(picture) {
+  const place = pictures.length > 1 ? ` · ${pictures.indexOf(picture) + 1} of ${pictures.length} from the top` : "";
+  const unseen = pictures.reduce((sum, { changes }) => sum + changes.size, 0);
+  $("stimulus").textContent = picture ? `${picture.shown.stimulus} · showing ${picture.shown.showing}${place}` : "";
+  $("picture-note").textContent = picture ? picture.note : "No picture is being shown.";
+  $("unseen").textContent = unseen ? `${unseen} unseen` : $("changes").children.length ? "" : "none so far";
+  if (picture) showStats(picture.stats);
 }
 
 function addMarker({ label }) {
   $("markers").prepend(element("li", `${new Date().toLocaleTimeString()} · ${label}`));
   $("markers").children[4]?.remove();
-}
-
-let stopMap = () => {};
-function chooseMap() {
-  stopMap();
-  view.map = null;
-  stopMap = $("map").value ? gazed.on($("map").value, (map) => (view.map = heat(map))) : () => {};
 }
 
 function lateness(status) {
@@ -117,7 +116,7 @@ function draw() {
   const fresh = view.frame && (status?.replay || performance.now() - view.frame.at < 1000) ? view.frame : null;
   let note = "";
   if (status?.space === "screen") {
-    drawScene($("scene"), status.screen_size_px ?? reach(gaze, stimulus?.rect), { picture: view.picture, rect: stimulus?.rect, gaze });
+    drawScene($("scene"), status.screen_size_px ?? reach(gaze, stimulus?.rect), { pictures, gaze });
     if (!status.screen_size_px) note = "The screen's size is unknown. Set screen.size_px, or validate from the calibration page.";
     if (status.source === "pointer") note = "Move the mouse here to steer the simulated gaze.";
   } else if (status) {
@@ -126,11 +125,12 @@ function draw() {
   }
   $("scene-note").textContent = note;
   $("pose").textContent = status?.lock === null ? "" : [POSES[pose?.state], lateness(status)].filter(Boolean).join(" · ");
-  const layers = [stimulus, view.picture, view.map, innerWidth, devicePixelRatio];
-  if (layers.some((layer, index) => layer !== view.drawn[index])) drawPicture($("picture"), stimulus, view);
+  const picture = lookedAt();
+  const layers = [picture?.shown, picture?.bitmap, picture?.map, picture?.changed, `${status?.screen_size_px}`, innerWidth, devicePixelRatio];
+  if (layers.some((layer, index) => layer !== view.drawn[index])) drawPicture($("picture"), picture, status?.screen_size_px);
   view.drawn = layers;
-  drawScanpath($("scanpath"), stimulus, { fixations: [...view.fixations.values()], gaze });
-  $("picture-note").textContent = stimulus?.stimulus ? "" : "No picture is being shown.";
+  drawScanpath($("scanpath"), picture, status?.screen_size_px, gaze);
+  describe(picture);
   setTimeout(() => requestAnimationFrame(draw), 40);
 }
 
@@ -150,7 +150,7 @@ onSubmit("mark", async (fields) => (await command("mark", fields)) && $("mark").
 onSubmit("replay", ({ showing }) => command("seek", { showing: Number(showing) }));
 $("play").onclick = () => command(gazed.status?.replay.state === "playing" ? "pause" : "resume");
 $("speed").onchange = () => command("speed", { speed: JSON.parse($("speed").value) });
-$("map").onchange = chooseMap;
+$("map").onchange = () => chooseMap($("map").value);
 $("scene").onpointermove = $("scene").onpointerleave = (event) => {
   if (gazed.status?.source !== "pointer") return;
   command("point", { at: event.type === "pointermove" ? pointedAt(event, gazed.status.screen_size_px) : null });
@@ -159,13 +159,11 @@ $("calibrate").hash = location.hash;
 
 gazed.on("status", showStatus);
 gazed.on("connection", ({ connected }) => connected || showStatus(null));
-gazed.on("stimulus", showStimulus);
-gazed.on("stats", showStats);
-gazed.on("fixation", addFixation);
+gazed.on("change", listChange);
 gazed.on("marker", addMarker);
 gazed.on("scene", async ({ jpeg, corners }) => (view.frame = { bitmap: await decode(jpeg), corners, at: performance.now() }));
 for (const drawn of ["gaze", "pose"]) gazed.on(drawn, () => {});
-chooseMap();
+chooseMap($("map").value);
 showStats(null);
 setTimeout(() => showStatus(gazed.status), 500);
 draw();
