@@ -12,15 +12,17 @@ from ..registrar import Job, Submit
 from ..schedule import SearchSchedule
 from ..view import Frame, Placement, shift
 from .reel import Chance, Reel, When
-from .search import anchor, search
+from .search import Found, anchor, search
 from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
+from .unscroll import SPAN_US
 
 _ALIKE = 0.35  # Content of this likeness confirms that the screen shows what the snapshots do.
 _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edge and surroundings, unless it is blank.
 _KEYFRAME_US = 400_000  # The surroundings are learnt anew this often,
 _STEADY_PX_S = 120.0  # if the scene moves slower than this, in a frame 752 pixels wide.
 _LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
+_RETRY_US = 200_000  # While the content is found and its scroll offset is not.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 
@@ -32,12 +34,12 @@ class Follower:
         self._schedule = SearchSchedule(lens.size_px)
         self._search: Job | None = None
         self._previous: Frame | None = None
-        self._unplaced: deque[Chance] = deque()  # The latest frames, while the screen is lost.
+        self._recent: deque[Chance] = deque()
         self._last: Sighting | None = None  # In the previous frame.
         self._screen: Placement | None = None  # Where it is, or would be.
         self._keyframe: Keyframe | None = None
         self._candidate: tuple[Chance, Sighting] | None = None  # For the next keyframe, once its snapshots have come.
-        self._learnt_us = -math.inf
+        self._learnt_us, self._retry_us = -math.inf, math.inf
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
         self._unconfirmed_us = 0
@@ -49,7 +51,9 @@ class Follower:
     def follow(self, frame: Frame, reel: Reel, when: When) -> Sighting | None:
         """Return the screen's place in the next frame, if that is certain."""
         elapsed_us = max(frame.t_us - self._previous.t_us, 1000) if self._previous else 1000
-        now = Chance(frame, when)
+        self._recent.append(now := Chance(frame, when))
+        while self._recent[0].frame.t_us < frame.t_us - _LOOK_BACK_US - SPAN_US:
+            self._recent.popleft()
         found = next(filter(None, self._sightings(now, reel, elapsed_us * 1e-6)), None)
         if found and found.likeness is not None:
             self._unconfirmed_us = 0 if found.likeness > _ALIKE else self._unconfirmed_us + min(elapsed_us, 200_000)
@@ -66,7 +70,6 @@ class Follower:
             self._velocity = (found.screen.centre - self._last.screen.centre) / elapsed_s
         self._screen, self._optics, self._search = found.screen, found.screen.optics, None
         self._schedule.locked(frame.t_us)
-        self._unplaced.clear()
 
     def _learn(self, now: Chance, reel: Reel, found: Sighting) -> None:
         """Now and then, take a sharp frame for the keyframe. It is placed without the last one, so nothing drifts."""
@@ -93,14 +96,23 @@ class Follower:
                 if found and found.is_placed and found.agreement > self._last.agreement - 0.15:
                     yield found
         self._carry(frame, elapsed_s)
-        if self._screen and self._screen.in_view > 0.1:
+        if self._keyframe and self._screen and self._screen.in_view > 0.1:
             yield self._near(now, reel, self._screen)
             yield self._around(now, reel, self._screen, width / 8)
         if self._keyframe and not self._last:  # The room's motion may have misled.
             yield self._around(now, reel, self._keyframe.screen, width / 2)
-        if keyframe := self._searched(now, reel):
-            self._keyframe, self._screen, self._unconfirmed_us = keyframe, keyframe.screen, 0
-            yield self._near(now, reel, keyframe.screen) if keyframe.frame is frame else None
+        if found := self._searched(now, reel):
+            yield from self._taken_up(now, reel, found)
+
+    def _taken_up(self, now: Chance, reel: Reel, found: Found) -> Iterator[Sighting | None]:
+        """Follow a search's result into this frame. Surroundings that are already known outrank it."""
+        keyframe, width = found.keyframe, now.frame.size_px[0]
+        self._screen, self._retry_us = keyframe.screen, math.inf if found.certain else now.frame.t_us + _RETRY_US
+        if self._keyframe:
+            yield self._around(now, reel, keyframe.screen, width / 2)
+        if found.certain:
+            self._keyframe, self._candidate, self._unconfirmed_us = keyframe, None, 0
+            yield self._near(now, reel, keyframe.screen) if keyframe.frame is now.frame else None
             yield self._around(now, reel, keyframe.screen, width / 2)
 
     def _carry(self, frame: Frame, elapsed_s: float) -> None:
@@ -143,26 +155,24 @@ class Follower:
                     found, self._exposure_s = other, exposure_s
         return found if found and found.is_placed else None
 
-    def _searched(self, now: Chance, reel: Reel) -> Keyframe | None:
+    def _searched(self, now: Chance, reel: Reel) -> Found | None:
         """Collect a finished search, or start the next if one is due."""
         t_us = now.frame.t_us
-        self._unplaced.append(now)
-        while len(self._unplaced) > 1 and self._unplaced[1].frame.t_us <= t_us - _LOOK_BACK_US:
-            self._unplaced.popleft()
         if self._search and self._search.done():
             done, self._search = self._search, None
-            found: Keyframe | None = done.result()
+            found: Found | None = done.result()
             if found:
                 return found
         screen = self._screen if self._screen and self._screen.in_view > 0.1 else None
-        if self._search or not (areas := self._schedule.areas(t_us, screen)):
+        if self._search or not ((areas := self._schedule.areas(t_us, screen)) or t_us >= self._retry_us):
             return None
+        self._retry_us = math.inf
         chances = [now]
         # While the screen changes, a snapshot of what this frame shows may be still to come.
         changing = reel.times_us[-1] > t_us - 2 * _LOOK_BACK_US and reel.is_incomplete(now.when)
-        if changing and t_us - self._unplaced[0].frame.t_us >= _LOOK_BACK_US:
-            chances.append(self._unplaced[0].aged())
-        job = chances, reel, areas, self._optics.alternatives(self._lens)
+        if changing:
+            chances += [each.aged() for each in self._recent if each.frame.t_us <= t_us - _LOOK_BACK_US][-1:]
+        job = chances, [each.frame for each in self._recent], reel, screen, areas, self._optics.alternatives(self._lens)
         if self._submit is None:
             return search(*job)
         self._search = self._submit(search, *job)

@@ -15,7 +15,7 @@ from ..latency import NO_LATENCY, Latency
 from ..view import Floats, Frame
 from .delay import DelayEvidence
 from .follower import Follower
-from .reel import Reel, Still, When, view_of
+from .reel import Reel, Still, When
 
 _REACH_US = 61_000_000
 _STRETCH_US = 2_000_000  # Of the scene, between two looks at the evidence.
@@ -53,7 +53,7 @@ def find_offset(
         for t_us, pixels in frames:
             frame = Frame(pixels, t_us)
             found = follower.follow(frame, reel, When(t_us, _REACH_US, complete=True))
-            if found and evidence.add(t_us, signatures @ view_of(frame, found.screen), times_us, window.end_us):
+            if found and evidence.add(t_us, signatures @ reel.view(frame, found.screen), times_us, window.end_us):
                 follower.confirm()
         if (offset := evidence.settled()) and before and abs(offset.latency_us - before.latency_us) <= offset.doubt_us:
             return offset

@@ -53,15 +53,8 @@ class Still:
 
     @functools.cached_property
     def signature(self) -> Floats:
-        """The local contrast of a thumbnail of the screen, as a unit vector. It is zero where that is unknown."""
-        (x, y, across, down), (width, height) = self.part, _THUMBNAIL
-        if self.part == WHOLE:
-            return _signature(contrast(self.at(_THUMBNAIL)))
-        size = max(round(width * across), 1), max(round(height * down), 1)
-        zoom_x, zoom_y = width * across / size[0], height * down / size[1]
-        left, top = (x - across + 1) * width / 2, (y - down + 1) * height / 2
-        place = shift(left + (zoom_x - 1) / 2, top + (zoom_y - 1) / 2, zoom_x, zoom_y)
-        return _signature(np.asarray(cv2.warpAffine(contrast(self.at(size)), place[:2], _THUMBNAIL), np.float32))
+        """The local contrast of its thumbnail, as a unit vector."""
+        return _signature(contrast(self.at(_THUMBNAIL)))
 
     @functools.cached_property
     def reference(self) -> Reference:
@@ -107,12 +100,6 @@ class Reel:
         """Return the stills that may have been showing."""
         return tuple(self.stills[index] for index in self._span(when))
 
-    def around(self, still: Still, when: When) -> tuple[Still, ...]:
-        """Return the stills that may have been showing instead of this one."""
-        if when.is_telling:
-            return tuple(dict.fromkeys((still, *self.during(when))))
-        return self.during(When(still.t_us, _TIMED_US))
-
     @functools.cached_property
     def times_us(self) -> list[int]:
         """When each still came."""
@@ -122,6 +109,14 @@ class Reel:
     def signatures(self) -> Floats:
         """Each still's signature, as a row."""
         return np.array([still.signature for still in self.stills])
+
+    def view(self, frame: Frame, screen: Placement) -> Floats:
+        """Return the signature of what a frame shows where the newest still lies on the screen."""
+        place = screen.adjusted(self.stills[-1].to_screen)
+        if not place.is_plausible:
+            return np.zeros_like(self.stills[-1].signature)
+        pixels, inside = canvas(frame, place, _THUMBNAIL, 0)
+        return _signature(contrast(pixels) * inside)
 
     def is_incomplete(self, when: When) -> bool:
         """Whether a snapshot of that time may be still to come. A client's comes before the monitor shows it."""
@@ -136,7 +131,10 @@ class Reel:
         others = set(self._span(when)) if when.is_telling else set()
         if best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US:
             others |= {max(best - 1, 0), best + 1}
-        rival = min(sorted(others - {best}), key=(self.signatures @ self.signatures[best]).__getitem__, default=None)
+        likeness, part = self.signatures @ self.signatures[best], self.stills[best].part
+        rival = min(
+            others - {best}, key=lambda each: (self.stills[each].part == part, likeness[each], each), default=None
+        )
         overtaken = self.is_incomplete(when)
         behind = when.behind or when.t_us - when.doubt_us < self.times_us[0]
         return Moment(self.stills[best], None if rival is None else self.stills[rival], overtaken, overtaken and behind)
@@ -156,17 +154,11 @@ class Chance(NamedTuple):
 
     def moment(self, reel: Reel, guess: Placement) -> Moment | None:
         """Return the moment that is most like what the frame shows in this place, or None if that is out of view."""
-        return reel.moment(view_of(self.frame, guess), self.when) if guess.in_view else None
+        return reel.moment(reel.view(self.frame, guess), self.when) if guess.in_view else None
 
     def aged(self) -> "Chance":
         """Return this chance as it is once its snapshots have all come."""
         return Chance(self.frame, self.when._replace(complete=True))
-
-
-def view_of(frame: Frame, screen: Placement) -> Floats:
-    """Return the signature of what a frame shows in the screen's place."""
-    pixels, inside = canvas(frame, screen, _THUMBNAIL, 0)
-    return _signature(contrast(pixels) * inside)
 
 
 def _signature(thumbnail: Floats) -> Floats:

@@ -14,7 +14,7 @@ from ..registrar import Submit
 from ..view import Floats, Frame, from_pixels
 from .delay import DelayEvidence
 from .follower import Follower
-from .reel import Reel, Still, When, view_of
+from .reel import Reel, Still, When
 
 _REACH_US = 620_000  # Of the delay, either way.
 _KEPT_US = 2 * _REACH_US + 200_000  # Of snapshots, before the newest frame.
@@ -80,7 +80,7 @@ class ScreenRegistrar:
             return Pose(t_us, "searching")
         screen, size_px = found.screen, self._reel.stills[-1].size_px
         if self._reel.times_us[-1] > t_us - _REACH_US or (found.likeness or 1) < 0.6:
-            self._views.append((t_us, view_of(now, screen)))
+            self._views.append((t_us, self._reel.view(now, screen)))
         return Pose(
             t_us,
             "locked",

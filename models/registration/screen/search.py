@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,36 +14,58 @@ from ..optics import Optics
 from ..outlines import WITHIN_BEZEL, outlines
 from ..schedule import Area
 from ..view import Frame, Placement, shift
-from .reel import Chance, Moment, Reel, Still, view_of
-from .sheet import Keyframe, Sheet
+from .reel import Chance, Moment, Reel, Still
+from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
+from .unscroll import unscrolled
 
 _ALIKE = 0.45  # The likeness of content that makes a placed screen this screen,
 _CONVINCING = 0.62  # and that which it needs without an edge.
-_CUT = 0.72  # The least correlation at the ends of moving content,
-_CLEARLY = 0.04  # and by how much it has to beat that at any other scroll offset.
-_SAME_PX = 1.5  # Places that are closer are not another offset.
 _RESTING = 0.95  # Stills whose signatures correlate more are as good as the same.
-_CLEAR = 0.75  # An alignment that scores less may have stuck a little way off.
-_DESCRIBED = 4  # The most stills whose features are detected for one search,
-_TRIED = 40  # and that are aligned around one guess.
+_CLEAR = 0.8  # An alignment that scores less may have stuck a little way off.
+_DESCRIBED = 4  # The most stills whose features are detected for one search.
 
 
-def search(chances: Sequence[Chance], reel: Reel, areas: Sequence[Area], optics: Sequence[Optics]) -> Keyframe | None:
-    """Return the screen's place in one of the frames. Outlines are tried in all of them, and features in the last."""
+class Found(NamedTuple):
+    """Where a search found the screen's content. Unless it is `certain`, the screen may be a scroll away from there."""
+
+    keyframe: Keyframe
+    certain: bool
+
+
+def search(
+    chances: Sequence[Chance],
+    frames: Sequence[Frame],
+    reel: Reel,
+    hint: Placement | None,
+    areas: Sequence[Area],
+    optics: Sequence[Optics],
+) -> Found | None:
+    """Look for the screen in the chances, which are among the latest `frames`.
+
+    The `hint` and outlines are tried in all of them, and features in the last.
+    """
+    last = chances[-1]
+    hinted = ((chance, guess) for chance in chances for guess in _hinted(chance, reel, hint))
     outlined = ((chance, guess) for each in optics for chance in chances for guess in _outlined(chance, reel, each))
-    matched = ((chances[-1], guess) for each in optics for guess in _matched(chances[-1], reel, areas, each))
-    doubted = []  # The frames in which the content was found, but not its scroll offset.
-    for chance, guess in chain(outlined, matched):
+    matched = ((last, guess) for each in optics for guess in _matched(last, reel, areas, each))
+    doubted: dict[Chance, Found] = {}
+    for chance, guess in chain(hinted, outlined, matched):
         if chance in doubted or not (found := _recognised(chance, reel, guess)):
             continue
-        if verified := _verified(chance, reel, found):
-            return Keyframe(chance.frame, verified.screen)
-        if _is_convincing(found):
-            doubted.append(chance)
-            if chance is chances[-1]:
+        if verified := _verified(chance, frames, reel, found):
+            return Found(Keyframe(chance.frame, verified.screen), certain=True)
+        if (found.likeness or 0) > _CONVINCING:
+            doubted[chance] = Found(Keyframe(chance.frame, found.screen), certain=False)
+            if chance is last:
                 break
-    return None
+    return next(iter(doubted.values()), None)
+
+
+def _hinted(chance: Chance, reel: Reel, hint: Placement | None) -> list[Placement]:
+    if not (hint and (moment := chance.moment(reel, hint))):
+        return []
+    return [place for _, _, place in slid(chance.frame, [moment.still], None, hint, math.sqrt(hint.area_px) / 2)]
 
 
 def _outlined(chance: Chance, reel: Reel, optics: Optics) -> list[Placement]:
@@ -52,7 +75,7 @@ def _outlined(chance: Chance, reel: Reel, optics: Optics) -> list[Placement]:
         within.append(still.to_screen)
     places = [outline.before(each) for outline, _ in outlines(chance.frame, optics) for each in within]
     scores = {
-        index: float((reel.signatures @ view_of(chance.frame, place)).max())
+        index: float((reel.signatures @ reel.view(chance.frame, place)).max())
         for index, place in enumerate(places)
         if place.in_view
     }
@@ -61,8 +84,8 @@ def _outlined(chance: Chance, reel: Reel, optics: Optics) -> list[Placement]:
 
 def _matched(chance: Chance, reel: Reel, areas: Sequence[Area], optics: Optics) -> Iterator[Placement]:
     """Guess from features. A still that has scrolled gives a guess that is off by as much."""
-    stills = {still.reference: still for still in _varied(reel.during(chance.when))}
     for area in areas:
+        stills = {still.reference: still for still in _varied(reel.during(chance.when))}
         for reference, place in matching.guesses(chance.frame, area, optics, ReferenceIndex(stills), ()):
             if place.in_view:
                 yield place.before(stills[reference].to_screen)
@@ -88,7 +111,7 @@ def _recognised(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None
     return found if found and (found.likeness or 0) > _ALIKE / 2 else None
 
 
-def _verified(chance: Chance, reel: Reel, found: Sighting) -> Sighting | None:
+def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighting) -> Sighting | None:
     """Return the screen's place, near content that was found, if the scroll offset is certain."""
     if anchored := anchor(chance, reel, found.screen):
         return anchored
@@ -96,7 +119,10 @@ def _verified(chance: Chance, reel: Reel, found: Sighting) -> Sighting | None:
     if not moment or moment.behind or (moment.rival and moment.overtaken) or (found.likeness or 0) < _ALIKE:
         return None
     if moment.rival:
-        return _unscrolled(chance, reel, found)
+        told = unscrolled(chance, frames, reel, moment.still, found.screen)
+        if not (told and (better := _alone(chance.frame, *told))):
+            return None
+        found = better
     return found if _is_convincing(found) else None
 
 
@@ -108,34 +134,9 @@ def anchor(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None:
     moment = timely if resting else chance.moment(reel, guess)
     found = sight(chance.frame, moment, None, guess, GUESSED) if moment else None
     if resting and not (found and found.alignment.score > _CLEAR):
-        nearer = closer(chance.frame, timely, None, guess, GUESSED)
-        found = sight(chance.frame, timely, None, nearer, GUESSED) if nearer else None
+        for _, _, nearer in slid(chance.frame, [timely.still], None, guess, math.sqrt(abs(guess.area_px)) / 8):
+            found = sight(chance.frame, timely, None, nearer, GUESSED)
     return found if found and found.is_placed and (found.likeness or 0) > _ALIKE else None
-
-
-def _unscrolled(chance: Chance, reel: Reel, found: Sighting) -> Sighting | None:
-    """Try every still of the time near a place where one matches. Return the best, unless another is nearly as good."""
-    frame, own = chance.frame, found.sheet.moment.still
-    stills = [still for still in reel.around(own, chance.when) if still.part == own.part]
-    tried = []
-    for score, still, place in slid(frame, stills, None, found.screen, math.sqrt(found.screen.area_px) / 2)[:_TRIED]:
-        if score > 0.2 and (each := _alone(frame, still, place)) and (each.likeness or 0) > _ALIKE:
-            tried.append((_cut_likeness(frame, each, stills), each))
-    if not tried:
-        return None
-    cut, best = max(tried, key=lambda each: each[0])
-    elsewhere = [score for score, each in tried if abs(each.screen.centre - best.screen.centre) > _SAME_PX]
-    certain = cut > max(_CUT, max(elsewhere, default=0) + _CLEARLY)
-    return best if certain and _is_convincing(best) else None
-
-
-def _cut_likeness(frame: Frame, found: Sighting, stills: Sequence[Still]) -> float:
-    """Return how well the ends of the moving content match, amid the surroundings as the frame has them."""
-    alone, keyframe = found.sheet.moment, Keyframe(frame, found.screen)
-    rival = min(stills, key=lambda still: float(still.signature @ alone.still.signature))
-    if not (framed := sight(frame, alone, keyframe, found.screen, GUESSED, rounds=1)):
-        return 0.0
-    return framed.cut_likeness(Sheet(alone._replace(rival=rival), framed.sheet.layout, keyframe).changing)
 
 
 def _alone(frame: Frame, still: Still, guess: Placement) -> Sighting | None:

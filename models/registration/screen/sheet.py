@@ -47,7 +47,6 @@ class Sheet:
         edge = ~self.surroundings & (self.pattern.norms > _SURE_EDGE) & still.has_edge
         self.weights = (self.content | edge | _surround(layout, keyframe)[1]).astype(np.float32)
         self.moving, self.slip_px = np.zeros_like(self.content), 0.0
-        self.changing = self.moving  # Also those that are plain in this still, and not in the rival.
         if rival and rival.part != still.part:
             self.moving, self.slip_px = ~self.surroundings, _FAR_PX
         elif rival:
@@ -66,11 +65,10 @@ class Sheet:
         alike = np.vecdot(self.pattern.basis[:, :, 0], other).clip(0) ** 2 / energy
         change = (1 - alike).clip(0, 1) * self.pattern.texture
         self.moving = change > np.where(self.content, _MOVED, _EDGE_MOVED)
-        self.changing = self.moving | (alike < 1 - _EDGE_MOVED) & (energy > (_SURE_EDGE / 2) ** 2)
         if len(changes := np.sort(change[self.moving])):
             typical = float(changes[len(changes) * 2 // 3])
             self.slip_px = min(math.sqrt(typical) / (1.001 - typical) * 0.7, _FAR_PX)
-        self.weights /= np.sqrt(1 + 12 * change)
+        self.weights /= np.sqrt(1 + 40 * change)
 
 
 sheet = functools.lru_cache(4)(Sheet)

@@ -18,6 +18,7 @@ from .sheet import Keyframe, Sheet, painted, sheet
 _MATCHED = 0.6  # A block that correlates less tells nothing of the screen's place.
 _AGREED = 0.55  # The mean correlation that the witnesses of each axis need.
 _WITNESSES = 2.5  # The fewest blocks' worth of them.
+_BY_CHANCE = 0.04  # This share of moving blocks may look as if they had not moved.
 _SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.
 _LIMIT_PX = 1.6  # Of the estimated error, in a frame 752 pixels wide.
 _BLANK = 6.0  # Content with fewer textured blocks says nothing of which screen this is.
@@ -40,8 +41,9 @@ class Sighting:
 
     @functools.cached_property
     def error_px(self) -> float:
-        """The estimated error at the worst place in view, going by the blocks that match."""
-        return self.alignment.error_from(self._matched)
+        """The estimated error at the worst place in view, going by the blocks that match and are not moving."""
+        matched = self.alignment.correlations > _MATCHED
+        return self.alignment.error_from(matched if self.is_resting else matched & ~self._of(self.sheet.moving))
 
     @functools.cached_property
     def likeness(self) -> float | None:
@@ -56,8 +58,9 @@ class Sighting:
     def agreement(self) -> float:
         """How well what cannot have scrolled matches, on the axis where it does so less. 0 if there is too little."""
         sheet, correlations = self.sheet, self.alignment.correlations
-        firm = self._texture
+        firm, needed = self._texture, _WITNESSES
         if not self.is_resting:
+            needed = max(needed, _BY_CHANCE * float(firm[self._of(sheet.moving)].sum()))
             firm = firm * ~self._of(sheet.moving)
         content = self._of(sheet.content)
         if sheet.keyframe is None:  # A bezel may be lighter than the screen.
@@ -67,23 +70,9 @@ class Sighting:
         witnesses = firm.reshape(-1, 1) * notices / (notices.sum(axis=1, keepdims=True) + 1e-9)
         if sheet.moment.overtaken:
             rim = witnesses * ~content.reshape(-1, 1)
-            witnesses = np.where((rim.sum(axis=0) >= 2 * _WITNESSES) | sheet.moment.behind, rim, witnesses)
+            witnesses = np.where((rim.sum(axis=0) >= 2 * needed) | sheet.moment.behind, rim, witnesses)
         support = witnesses.sum(axis=0)
-        return float((correlations.ravel() @ witnesses / support).min()) if support.min() >= _WITNESSES else 0.0
-
-    def cut_likeness(self, changing: NDArray[np.bool_]) -> float:
-        """Return how well the top and the bottom of the `changing` blocks match, or 0 if either shows nothing.
-
-        Content at another scroll offset matches everywhere but there, where the screen has cut it off differently.
-        """
-        texture, correlations = np.zeros((2, *changing.shape))
-        texture[self.alignment.window], correlations[self.alignment.window] = self._texture, self.alignment.correlations
-        texture *= changing
-        support, sums = texture.sum(axis=1), np.vecdot(texture, correlations)
-        rows = np.flatnonzero(changing.sum(axis=1) > _WITNESSES)
-        if len(rows) < 4 or support[rows[[0, -1]]].min() < _WITNESSES:
-            return 0.0
-        return min(float(sums[row] / support[row]) for row in rows[[0, 1, -2, -1]] if support[row] >= _WITNESSES)
+        return float((correlations.ravel() @ witnesses / support).min()) if support.min() >= needed else 0.0
 
     @property
     def is_placed(self) -> bool:
@@ -108,10 +97,6 @@ class Sighting:
     def _texture(self) -> Floats:
         known = self.alignment.visible & (self.sheet.weights[self.alignment.window] > 0)
         return np.asarray(self.sheet.pattern.texture[self.alignment.window] * known, np.float32)
-
-    @property
-    def _matched(self) -> NDArray[np.bool_]:
-        return self.alignment.correlations > _MATCHED
 
     def _of(self, blocks: NDArray[np.bool_]) -> NDArray[np.bool_]:
         return blocks[self.alignment.window]
