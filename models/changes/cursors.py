@@ -4,12 +4,14 @@ import cv2
 import numpy as np
 
 from ..images import Image
-from .boxes import Box
+from ..snapshot import Snapshot
+from .boxes import Box, union
 from .difference import FAINT
 from .pixels import grey, unlike
 
 _HOLD_US = 50_000  # A pointer that has come from nowhere moves on within a frame or so.
-_MOVING_US = 700_000
+_MOVING_US = 700_000  # For so long after a move, any small change where it is is put down to it.
+_SPINNER_STEPS = 15
 _MIN_HEIGHT_PX, _MAX_SIZE_PX = 16, 40  # Of a pointer, in the picture's own pixels.
 _MAX_SMEAR_PX = 96  # Of the places that it has left and reached, when they are so near that they make one blob.
 
@@ -34,6 +36,7 @@ class Pointer:
     def __init__(self) -> None:
         self._at: list[Box] = []  # Where it last left or arrived.
         self._moved_us = 0
+        self._range, self._steps = Box(0, 0, 0, 0), 0  # Where it has lately been, and its moves since that grew.
         self._held: list[tuple[Box, Image]] = []  # What may be the pointer, with the pixels that it replaced.
         self.held_us = 0  # When that was first shown.
 
@@ -47,19 +50,31 @@ class Pointer:
         held, self._held = self._held, []
         return held
 
-    def sift(self, t_us: int, boxes: list[Box], before: Image, after: Image, scale: int) -> list[Box]:
-        """Return the changes that are surely not the pointer's, and hold back those that may be."""
+    def sift(self, snapshot: Snapshot, before: Image, boxes: list[Box], claimed: list[Box]) -> list[Box]:
+        """Return the `claimed` changes and those that are surely not the pointer's. Hold back those that may be."""
+        t_us, after, scale = snapshot.t_us, snapshot.rgb, snapshot.scale
         small = [box for box in boxes if _could_be_pointer(box, before, after, scale)]
         if not small or len(small) > 6:
             return boxes
-        if own := self._follow(t_us, small, before, after, scale):
+        own = self._follow(t_us, small, before, after, scale)
+        if own and self._stays_put(t_us, own, scale):
+            own, claimed, self._at = [], claimed + own, []
+        if own:
             self._at, self._moved_us = own, t_us
             self._held = [(box, old) for box, old in self._held if all(box.gap(other) > 0 for other in own)]
-        doubtful = [box for box in small if box not in own and _has_its_shape(box, before, after, scale)]
+        doubtful = [box for box in small if box not in own + claimed and _has_its_shape(box, before, after, scale)]
         if doubtful and not self._held:
             self.held_us = t_us
         self._held += [(box, box.cut(before).copy()) for box in doubtful]
-        return [box for box in boxes if box not in own and box not in doubtful]
+        return [box for box in boxes if box in claimed or box not in own + doubtful]
+
+    def _stays_put(self, t_us: int, own: list[Box], scale: int) -> bool:
+        """Whether what passes for the pointer has long been changing without getting anywhere, as a spinner does."""
+        reach = union([self._range, *own])
+        if t_us - self._moved_us > _MOVING_US or max(reach.width, reach.height) * scale > _MAX_SIZE_PX + 8:
+            reach = union(own)
+        self._range, self._steps = reach, self._steps + 1 if reach == self._range else 0
+        return self._steps >= _SPINNER_STEPS
 
     def _follow(self, t_us: int, small: list[Box], before: Image, after: Image, scale: int) -> list[Box]:
         """Which of `small` the pointer has left or reached."""
@@ -106,10 +121,14 @@ def _came_from(left: Box, reached: Box, before: Image, after: Image) -> bool:
         return box.within(outer).cut(np.asarray(cv2.GaussianBlur(grey(outer.cut(rgb)), (3, 3), 0), np.uint8))
 
     old, new = soft(before, reached), soft(after, reached)
-    mask = unlike(old, new, FAINT)
-    if left == reached:  # Some part of a changed letter is always found nearby, but not the whole of it.
-        mask[:] = 255
-    if not mask.any():
-        return False
-    best = float(cv2.matchTemplate(soft(before, area), new, cv2.TM_SQDIFF, mask=mask).min())
-    return best < (0.25 if left == reached else 0.35) * cv2.norm(old, new, cv2.NORM_L2SQR, mask)
+    source = soft(before, area)
+
+    def matches(mask: Image, share: float) -> bool:
+        best = float(cv2.matchTemplate(source, new, cv2.TM_SQDIFF, mask=mask).min())
+        return best < share * cv2.norm(old, new, cv2.NORM_L2SQR, mask)
+
+    changed = unlike(old, new, FAINT)
+    if left != reached:
+        return matches(changed, 0.35)
+    # Some part of a changed letter is always found nearby, so a short move needs a closer or a fuller match.
+    return matches(changed, 0.17) or matches(np.full_like(new, 255), 0.25)

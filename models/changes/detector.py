@@ -1,10 +1,12 @@
 """Turns a picture's snapshots into findings: what has scrolled, appeared, moved, gone or merely stirred."""
 
+import cv2
+
 from ..images import Image
 from ..snapshot import Snapshot
 from .boxes import Box, merge, union
 from .cursors import Pointer, is_caret
-from .difference import Difference, is_ringing
+from .difference import FAINT, Difference, is_ringing
 from .findings import Findings, Scroll
 from .pixels import is_drawn, panel_around
 from .places import Places
@@ -15,7 +17,7 @@ from .scrolling import find_motion
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
 _MIN_BLOB, _MIN_PANE = 150, 40  # Snapshot pixels in all, and across.
 # A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
-_ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.06, 0.18, 0.4
+_ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.08, 0.2, 0.4
 _DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
 _BAR_US = 2_000_000  # A scroll bar may fade for so long after a scroll.
 
@@ -49,9 +51,9 @@ class ChangeDetector:
         self._catch_up(snapshot.t_us)
         if snapshot.rgb.shape != self._known.shape or snapshot.scale != self._latest.scale:
             self._resize(snapshot)
-        self._latest = snapshot
+        previous, self._latest = self._latest.rgb, snapshot
         if difference := Difference.between(self._known, snapshot.rgb):
-            self._explain(snapshot, difference)
+            self._explain(snapshot, difference, previous)
         return self._findings(snapshot.t_us)
 
     def tick(self, t_us: int) -> Findings | None:
@@ -66,17 +68,17 @@ class ChangeDetector:
 
     def _catch_up(self, t_us: int) -> None:
         if (due_us := self._pointer.due_us) is not None and due_us <= t_us:
-            self._release(t_us)
+            self._release(t_us, self._latest.rgb)
         self._places.settle(t_us, self._latest.rgb)
 
-    def _release(self, t_us: int) -> None:
-        """Take what was held back as a possible pointer for a real change."""
+    def _release(self, t_us: int, shown: Image) -> None:
+        """Take what was held back as a possible pointer for a real change. `shown` still shows it."""
         if held := self._pointer.release():
             for box, old in held:
                 box.cut(self._known)[:] = old
             boxes = [box for box, _ in held]
-            self._places.take(t_us, self._pointer.held_us, boxes, self._known, self._latest.rgb)
-            self._accept(boxes, self._latest.rgb)
+            self._places.take(t_us, self._pointer.held_us, boxes, self._known, shown)
+            self._accept(boxes, shown)
             self.differs = True
 
     def _accept(self, boxes: list[Box], pixels: Image) -> None:
@@ -85,7 +87,7 @@ class ChangeDetector:
 
     def _resize(self, snapshot: Snapshot) -> None:
         """Keep what is known of the part that stays. At another scale, nothing can be compared."""
-        self._release(snapshot.t_us)
+        self._release(snapshot.t_us, self._latest.rgb)
         known = snapshot.rgb.copy()
         common = Box.whole(known).clip(Box.whole(self._known))
         if snapshot.scale != self._latest.scale:
@@ -95,12 +97,12 @@ class ChangeDetector:
         self._report.rescale(snapshot.scale)
         self._known, self._scroll, self.differs = known, None, True
 
-    def _explain(self, snapshot: Snapshot, difference: Difference) -> None:
+    def _explain(self, snapshot: Snapshot, difference: Difference, previous: Image) -> None:
         t_us, before, after = snapshot.t_us, self._known, snapshot.rgb
         films = self._places.films
         boxes = difference.blobs([film.box for film in films])
         if motion := self._find_scroll(snapshot, difference, boxes):
-            self._release(t_us)
+            self._release(t_us, previous)
             self._report.scrolls.append(
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
@@ -122,11 +124,12 @@ class ChangeDetector:
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
             real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
         claimed = [box for box in real if self._places.claims(t_us, box, after)]
-        rest = [box for box in real if box not in claimed]
-        if real := claimed + self._pointer.sift(t_us, rest, before, after, snapshot.scale):
+        if real := self._pointer.sift(snapshot, before, real, claimed):
             self._places.take(t_us, t_us, real, before, after)
             self.differs = True
-        self._accept([Box.whole(after)] if motion or difference.noisy else boxes, after)
+        # A key frame's noise stays until the next. Taking it in makes the snapshots till then cheap to compare.
+        stale = difference.noisy and previous.shape == after.shape and cv2.norm(previous, after, cv2.NORM_INF) <= FAINT
+        self._accept([Box.whole(after)] if motion or stale else boxes, after)
         for box, old in carets.items() if not motion else ():
             box.cut(before)[:] = old
 

@@ -15,6 +15,7 @@ _SHARP, _SHARP_IN_NOISE = 32, 48  # A pixel's brightness that differs by more ha
 _BROAD, _BROAD_IN_NOISE = 12, 18  # The same for any channel of a cell's mean.
 _NOISY_CELLS = 40  # So many cells that differ faintly, away from any change, show a codec at work.
 _JOIN = np.ones((3, 5), np.uint8)  # In cells: it bridges the spaces between words and lines.
+_CELL = np.ones((CELL, CELL), np.uint8)
 _MAX_BLOBS = 48
 
 
@@ -38,13 +39,14 @@ class Difference:
         box = box.pad(1).times(CELL).clip(Box.whole(after))
         old, new = box.cut(before), box.cut(after)
         pixels = above(grey(box.cut(faint)), 0)
-        sharp, old_cells, new_cells = grey(np.asarray(cv2.absdiff(old, new), np.uint8)), cells(old), cells(new)
-        changed = cells(above(sharp, _SHARP)) | unlike(old_cells, new_cells, _BROAD)
-        stray = cv2.bitwise_and(cells(pixels), above(cv2.dilate(changed, _JOIN), 0) ^ 255)
-        noisy = cv2.countNonZero(stray) > _NOISY_CELLS
+        sharp = grey(np.asarray(cv2.absdiff(old, new, box.cut(faint)), np.uint8))
+        sharpest = np.asarray(cv2.dilate(sharp, _CELL, anchor=(0, 0))[::CELL, ::CELL], np.uint8)
+        old_cells, new_cells = cells(old), cells(new)
+        changed = above(sharpest.copy(), _SHARP) | unlike(old_cells, new_cells, _BROAD)
+        noisy = cv2.countNonZero(cells(pixels) & ~above(cv2.dilate(changed, _JOIN), 0)) > _NOISY_CELLS
         if noisy:
-            changed = cells(above(sharp, _SHARP_IN_NOISE)) | unlike(old_cells, new_cells, _BROAD_IN_NOISE)
-        return cls(box, pixels, above(changed, 0), noisy)
+            changed = above(sharpest.copy(), _SHARP_IN_NOISE) | unlike(old_cells, new_cells, _BROAD_IN_NOISE)
+        return cls(box, pixels, changed, noisy)
 
     def _cells_of(self, box: Box) -> Box:
         return in_cells(box.within(self.box))
@@ -52,8 +54,8 @@ class Difference:
     def mask(self, whole: Box) -> Image:
         """The changed pixels, less the noise, as a mask of the `whole` image."""
         mask = np.zeros((whole.height, whole.width), np.uint8)
-        spread = np.asarray(cv2.resize(self.cells, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_NEAREST), np.uint8)
-        self.box.cut(mask)[:] = self.pixels & Box.whole(self.pixels).cut(spread)
+        spread = Box.whole(self.pixels).cut(self.cells.repeat(CELL, 1).repeat(CELL, 0)) if self.noisy else 255
+        np.bitwise_and(self.pixels, spread, out=self.box.cut(mask))
         return mask
 
     def extent(self, box: Box) -> Box:

@@ -18,8 +18,8 @@ def grey(rgb: Image) -> Image:
 
 
 def above(values: cv2.typing.MatLike, level: float) -> Image:
-    """255 where a value is above `level`, and else 0, channel by channel."""
-    return np.asarray(cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1], np.uint8)
+    """255 where a value is above `level`, and else 0, channel by channel. It overwrites `values`."""
+    return np.asarray(cv2.threshold(values, level, 255, cv2.THRESH_BINARY, values)[1], np.uint8)
 
 
 def unlike(one: Image, other: Image, level: float) -> Image:
@@ -62,11 +62,11 @@ def distance(one: Image, other: Image) -> float:
     return cv2.norm(one, other, cv2.NORM_L1) / one.size
 
 
-def edges(brightness: Image) -> Image:
-    """A mask of the pixels that differ clearly from the one above."""
+def edges(brightness: Image, level: int = EDGE) -> Image:
+    """A mask of the pixels that differ from the one above by more than `level`."""
     mask = np.zeros_like(brightness)
     if len(mask) > 1:
-        mask[1:] = unlike(brightness[1:], brightness[:-1], EDGE)
+        mask[1:] = unlike(brightness[1:], brightness[:-1], level)
     return mask
 
 

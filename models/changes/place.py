@@ -81,11 +81,8 @@ class Place:
         old, new = self.box.cut(before), self.box.cut(after)
         if self.shows_under(after) and any(distance(under, new) < 0.6 * distance(under, old) for under in self.under):
             return True
-        if (
-            self.filmed
-            or self.box.share_in(change) < 0.7
-            or change.share_in(self.box.pad(8)) < (0.4 if self.under else 0.15)
-        ):
+        covered, confined = (0.7, 0.4) if self.under else (0.4, 0.15)  # Found in a scroll, its box may be rough.
+        if self.filmed or self.box.share_in(change) < covered or change.share_in(self.box.pad(8)) < confined:
             return False
         if has_lost_its_fill(before, after, self.box):
             return True

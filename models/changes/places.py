@@ -41,7 +41,7 @@ class Places:
             if place.key is not None and place.shows_under(pixels):
                 place.key, place.leaving_us = None, None
             elif place.leaving_us is not None:  # It has not gone after all, so it is something else now.
-                if place.key is not None and place.began_us != place.leaving_us:
+                if place.key is not None:
                     place.key = self._report.new_key(t_us, place.leaving_us)
                 place.leaving_us = None
             if t_us >= place.changed_us + _calm_us(place):
@@ -54,7 +54,7 @@ class Places:
     def claims(self, t_us: int, box: Box, after: Image) -> bool:
         """Whether `box` is the going of a spot, or is at the rim of one that is sliding, growing or fading."""
         return any(
-            (_is_animating(place, t_us) and abs(place.box.gap(box)) <= _NEAR)
+            (_is_animating(place, t_us) and -2 * _NEAR <= place.box.gap(box) <= _NEAR)
             or (place.box.share_in(box) > 0.5 and place.shows_under(after))
             for place in self.all
             if place.key is not None
@@ -105,7 +105,8 @@ class Places:
     def take_fixed(self, t_us: int, shown_us: int, box: Box) -> None:
         """Account for something that has been in `box` since `shown_us`, unnoticed or noticed only in part."""
         for place in self.all:
-            if place.key is not None and place.box.gap(box) <= _NEAR and place.box.area < 20 * box.area:
+            part = box.share_in(place.box) > 0.8 and place.began_us >= shown_us
+            if place.key is not None and place.box.gap(box) <= _NEAR and (part or place.box.area < 4 * box.area):
                 place.box, place.under = union([place.box, box]), []
                 return
         if t_us - shown_us <= _FRAME_GAP_US and all(place.box.gap(box) > 0 for place in self.all if place.busy):
@@ -129,18 +130,25 @@ class Places:
         """End the spots that have been taken away. Returns the changes that this does not explain."""
         for place in self.all[::-1]:
             touching = [box for box in boxes if box.gap(place.box) < 0]
-            if place.key is None or place.busy or not touching:
+            if place.busy or not touching:
                 continue
-            if place.is_taken_away(union(touching), before, after):
+            if place.key is None:
+                if _is_animating(place, t_us) and place.is_fading(before, after):  # The last of it.
+                    boxes = [box for box in boxes if box.share_in(place.box.pad(_NEAR)) < 0.9]
+            elif place.is_taken_away(union(touching), before, after):
                 reach = (place.box if place.under else union([place.box, *touching])).pad(_NEAR)
                 for other in self.all:
                     if other.began_us >= place.began_us and other.box.share_in(place.box) > 0.8:
                         other.key = None
-                place.changed_us, place.leaving_us, place.under = t_us, None, []
+                place.changed_us, place.leaving_us = t_us, None
                 self._report.stir(place.box)
                 boxes = [box for box in boxes if box.share_in(reach) < 0.5]
-            elif not _is_animating(place, t_us) and place.has_slid(before, after):
-                place.began_us = place.changed_us = place.leaving_us = t_us
+            elif not _is_animating(place, t_us):
+                if place.has_slid(before, after):
+                    place.began_us = place.changed_us = t_us
+                elif t_us - place.changed_us > _TICK_US or not self._is_text(place):
+                    if 0.1 < union(touching).area / place.box.area < 2 and place.is_fading(before, after):
+                        place.began_us = place.changed_us = place.leaving_us = t_us
         return boxes
 
     def _take_as_ongoing(self, t_us: int, box: Box, before: Image, after: Image) -> bool:
@@ -162,7 +170,7 @@ class Places:
                     place.follow(box, before, after)
                     place.changed_us = t_us
                 return True
-            elif place.key is not None and self._ticks(place, box, same_film, before, after):
+            elif place.key is not None and self._ticks(place, box, same_film):
                 self.keep_busy(t_us, place, box, before)
                 return True
         return False
@@ -182,21 +190,20 @@ class Places:
             max(box.width, box.height) <= line // 2 or min(box.width, box.height) <= 4
         )
 
-    def _ticks(self, place: Place, box: Box, same_film: bool, before: Image, after: Image) -> bool:
+    def _ticks(self, place: Place, box: Box, same_film: bool) -> bool:
         """Whether `box`, which follows a spot closely in time, shows that to be a clock, typing or the like."""
         if same_film:
             return box.area < 0.5 * place.box.area or place.box.area < 0.5 * box.area
-        is_text = place.box.height * self._report.scale <= _LINE_PX // 2 or place.box.area <= 1200
-        return is_text and self._continues(place, box) and not place.is_fading(before, after)
+        return self._is_text(place) and self._continues(place, box)
+
+    def _is_text(self, place: Place) -> bool:
+        """Whether `place` is no larger than a line of text or an icon."""
+        return place.box.height * self._report.scale <= _LINE_PX // 2 or place.box.area <= 1200
 
     def _take_as_new(self, t_us: int, shown_us: int, box: Box, before: Image, after: Image) -> None:
         """Make a spot of `box`, in place of those that it covers."""
         covered = [place for place in self.all if _is_replaced(place, box)]
         same = [place for place in covered if box.area < 3 * place.box.area + 100]
-        for place in same:
-            if place.key is not None and box.share_in(place.box.pad(2)) > 0.9 and place.is_fading(before, after):
-                place.changed_us, place.leaving_us = t_us, place.leaving_us or t_us
-                return
         self.all = [place for place in self.all if place not in covered]
         if is_blank(after, box):  # Something has gone that was there from the start.
             self._report.stir(box)
@@ -204,7 +211,7 @@ class Places:
         new = Place(box, t_us, t_us, under=[box.cut(before).copy()], filmed=is_filmed(box, before, after))
         if same:
             last = max(same, key=lambda place: place.box.area)
-            if last.under:
+            if last.under and last.key is not None:
                 last.resize(union([box, last.box]), before)
                 new.resize(last.box, before)
                 new.under.append(last.under[-1])

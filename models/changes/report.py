@@ -48,14 +48,15 @@ class Report:
             self._stirred = [union(self._stirred)]
 
     def findings(self, t_us: int, spots: dict[int, Box], restless: set[int]) -> Findings | None:
-        """Say how `spots` differ from those last told. The `restless` ones move only along with other news."""
+        """Say how `spots` differ from those last told. The `restless` ones grow only along with other news."""
         stirred: tuple[Rect, ...] = ()
         if self._stirred and t_us >= self._stir_at_us:
             stirred = tuple(box.rect(self.scale) for box in self._stirred)
             self._stirred, self._stir_at_us = [], t_us + _STIR_EVERY_US
         rects = {key: box.rect(self.scale) for key, box in spots.items()}
         if not stirred and not self.scrolls:
-            rects |= {key: self._told[key] for key in restless if key in self._told}
+            grown = (key for key in restless if key in self._told and _holds(rects[key], self._told[key]))
+            rects |= {key: self._told[key] for key in grown}
         found = Findings(
             t_us if self._earliest_us is None else self._earliest_us,
             scrolls=tuple(self.scrolls),
@@ -66,3 +67,7 @@ class Report:
         )
         self._told, self.scrolls, self._earliest_us = rects, [], None
         return None if found == Findings(found.t_us) else found
+
+
+def _holds(outer: Rect, inner: Rect) -> bool:
+    return all(outer[i] <= inner[i] and inner[i] + inner[i + 2] <= outer[i] + outer[i + 2] for i in (0, 1))

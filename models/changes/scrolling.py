@@ -19,6 +19,7 @@ from .shift import likely_shifts
 _MISFIT = 11  # Grey levels by which a soft cell may differ from the content that should have moved there.
 _MIN_CELLS = 12  # That must have moved.
 _MIN_FIT = 0.6
+_MAX_SMOOTH = 70  # Pixels. After a longer jump, too much is alike by chance to tell what is fixed.
 
 
 def find_motion(
@@ -61,6 +62,11 @@ class _Pair:
         self.changed = cells_with(unlike(old, new, 2 * FAINT))
         detailed = cells_with(edges(new))
         self.still, self.telling = detailed & ~self.changed, np.zeros_like(detailed)
+        if cv2.countNonZero(detailed & self.changed) < 0.15 * cv2.countNonZero(cells_with(differing)):
+            self.changed, detailed = (
+                cells_with(unlike(old, new, FAINT // 2)),
+                cells_with(edges(new, 4)),
+            )  # A soft photograph.
         in_cells(extent).cut(self.telling)[:] = in_cells(extent).cut(detailed & self.changed)
 
 
@@ -76,8 +82,9 @@ class _Trial:
         sources = pair.old[start - low : end - low], pair.old[start - high : end - high]
         cv2.addWeighted(sources[0], 1 - (by - low), sources[1], by - low, 0, self._expected[start:end])
         self._misfit = unlike(soft_cells(self._expected), pair.soft, _MISFIT)
-        telling = pair.telling.copy()
-        telling[: -(-start // CELL)] = telling[end // CELL :] = 0
+        self._untested = np.zeros_like(self._misfit)  # It has come from outside the image.
+        self._untested[: -(-start // CELL)] = self._untested[end // CELL :] = 255
+        telling = pair.telling & ~self._untested
         # Cells of any texture match by chance, but not their neighbours too.
         self._moved = telling & ~above(cv2.dilate(self._misfit, np.ones((3, 5), np.uint8)), 0)
         self._core = self._find_core(telling)
@@ -157,23 +164,29 @@ class _Trial:
             return False
         covered = cv2.countNonZero(source.cut(pair.differing)) < 0.35 * source.area
         near = in_cells(source).pad(12 if covered else 2)
-        return cv2.countNonZero(near.cut(pair.still) & near.cut(self._misfit)) >= 3
+        return cv2.countNonZero(near.cut(pair.still & (self._misfit | self._untested))) >= 3
 
     def _newly_fixed(self, pane: Box, changed_before: Image) -> list[Box]:
         """What came with the last move, perhaps hidden among what came into view, and has not moved along."""
         pair, inner = self._pair, in_cells(pane).pad(-2)
-        still = np.zeros_like(pair.still)
-        inner.cut(still)[:] = inner.cut(pair.still & changed_before & self._misfit)
-        still = np.asarray(cv2.morphologyEx(still, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8)), np.uint8)
-        if cv2.countNonZero(still) < _MIN_CELLS:
+        if abs(self._by) > _MAX_SMOOTH:
             return []
-        boxes = merge(Difference(Box.whole(pair.new), edges(pair.new), still, noisy=True).blobs(), 3 * CELL)
+        standing = np.zeros_like(pair.still)
+        coloured = unlike(pair.soft, np.full_like(pair.soft, np.median(pair.soft[::4, ::4])), 2 * FAINT)
+        # It has not arrived where the move would have taken it.
+        missed = np.roll(self._misfit, -round(self._by / CELL), axis=0)
+        inner.cut(standing)[:] = inner.cut((pair.still | coloured) & ~pair.changed & changed_before & missed)
+        standing = np.asarray(cv2.morphologyEx(standing, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8)), np.uint8)
+        if cv2.countNonZero(standing) < _MIN_CELLS:
+            return []
+        boxes = Difference(Box.whole(pair.new), ~pair.differing, standing, noisy=True).blobs()
         return [
             box
-            for box in boxes
+            for box in merge(boxes, 3 * CELL)
             if box.height > CELL
-            and cv2.countNonZero(in_cells(box).cut(still)) >= _MIN_CELLS
-            and cv2.countNonZero(box.cut(pair.differing)) < 0.05 * box.area
+            and cv2.countNonZero(in_cells(box).pad(1).cut(pair.still)) >= _MIN_CELLS / 2
+            and cv2.countNonZero(in_cells(box).cut(standing)) >= _MIN_CELLS
+            and cv2.norm(box.cut(pair.old), box.cut(pair.new), cv2.NORM_L1) < 2.5 * box.area
         ]
 
 
