@@ -8,7 +8,7 @@ with Client() as gazed:
 from typing import TYPE_CHECKING, Any
 
 from .blocking import Client, Subscription
-from .protocol.attention import Prediction, Region, RegionEvent, Stats
+from .protocol.attention import Change, Prediction, Region, RegionEvent, Stats
 from .protocol.envelope import Message
 from .protocol.errors import GazedError, RequestError, TimedOut
 from .protocol.messages import (
@@ -39,7 +39,7 @@ else:
 
 
 __all__ = [
-    "TOPICS", "AsyncClient", "AsyncSubscription", "Blink", "Calibration", "Client", "Fixation", "Gaze", "GazedError",
-    "Map", "Marker", "Message", "Prediction", "Region", "RegionEvent", "RequestError", "Saccade", "ScenePose", "Stats",
-    "Status", "Stimulus", "Subscription", "TimedOut",
+    "TOPICS", "AsyncClient", "AsyncSubscription", "Blink", "Calibration", "Change", "Client", "Fixation", "Gaze",
+    "GazedError", "Map", "Marker", "Message", "Prediction", "Region", "RegionEvent", "RequestError", "Saccade",
+    "ScenePose", "Stats", "Status", "Stimulus", "Subscription", "TimedOut",
 ]  # fmt: skip

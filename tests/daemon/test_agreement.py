@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from gazed.analysis.export.folder import export_tables
 from gazed.analysis.playback import Job
-from gazed.client import Fixation, Gaze, Region
+from gazed.client import Fixation, Gaze, GazedError, Region
 from gazed.client.protocol import commands
 from gazed.daemon.config.geometry import Geometry
 from gazed.daemon.config.loading import load_config
@@ -31,6 +32,8 @@ from tests.support import ON_SCREEN, png, rows
 
 IMAGES = {id: png(seed) for seed, id in enumerate("ab")}
 REGIONS = st.sampled_from([(), (Region("left", (0, 0, 160, 256)),), (Region("all", (0, 0, 320, 256)),)])
+RECTS = st.sampled_from([(0, 0, 640, 512), (100, -900, 640, 2000), (200, 100, 300, 100), (-5000, 0, 320, 256)])
+REPAINTS = [IMAGES["a"], png(5), png(6, (320, 600))]
 STEPS = st.one_of(
     st.tuples(st.just("look"), st.floats(0, 700), st.floats(0, 450), st.integers(1, 40)),
     st.tuples(st.just("look"), st.floats(100, 400), st.floats(60, 300), st.integers(8, 40)),
@@ -45,6 +48,12 @@ STEPS = st.one_of(
     st.builds(commands.Mark, st.text(max_size=5)),
     st.builds(commands.Participant, st.sampled_from(["p1", "p2"])),
     st.just(commands.Hide()),
+    st.builds(commands.Hide, st.sampled_from("ab")),
+    st.builds(commands.Show, st.sampled_from("ab"), rect=RECTS, clip=RECTS, keep=st.booleans()),
+    st.builds(commands.Show, st.just("blank"), size_px=st.just((300, 900)), rect=RECTS, keep=st.booleans()),
+    st.builds(commands.Update, st.sampled_from(["a", "b", "blank"]), rect=RECTS, clip=st.none() | RECTS),
+    st.builds(commands.Update, st.sampled_from(["a", "b", "blank", "screen"]), st.sampled_from(REPAINTS)),
+    st.just(commands.Screen(stop=True)),
 )
 
 
@@ -86,6 +95,10 @@ class Scripted(Source):
                 self.sink.feed(Tick(self.t_us, self.t_us))
             case ("maps",):
                 await self.core.saliency.settled()
+                await self.core.following.settle()
+            case commands.Update():
+                with suppress(GazedError):  # Its picture may not be shown.
+                    await control.execute(step)
             case command:
                 await control.execute(command)
 
