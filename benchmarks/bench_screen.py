@@ -14,7 +14,7 @@ import xcffib.xproto
 
 from gazed.client.testing import Daemon
 from gazed.models.images import decode_image
-from tests.xvfb import Xvfb
+from tests.x_server import Xvfb
 from tools.data import DATA
 
 from .bench_latency import compare

@@ -27,7 +27,7 @@ class Composer(Follower):
     def __init__(self, engine: Engine, pixels: ShownPixels, registration: RegistrationWorker) -> None:
         super().__init__(engine, pixels)
         self._registration = registration
-        self._composed: object = None  # What the latest composition was made from.
+        self._composed: object = []  # What the latest composition was made from. None after the live screen.
 
     def problems(self) -> Iterator[Problem]:
         """Yield what keeps the shown pictures from being found in the scene."""

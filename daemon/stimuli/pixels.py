@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import NamedTuple
@@ -48,7 +49,8 @@ class Pixels:
     @classmethod
     def of(cls, entry: Entry, t_us: int, mapped: Rect | None) -> "Pixels":
         """Return those of a picture that is shown at `t_us`."""
-        return cls(entry.digest, entry.content, cache(partial(_decoded, entry, t_us)), mapped)
+        held = copy(entry)  # The library lets go of a filed picture's data once it has been repainted.
+        return cls(entry.digest, entry.content, cache(partial(_decoded, held, t_us)), mapped)
 
     async def snapshot(self) -> Snapshot:
         """Return the present pixels."""

@@ -15,6 +15,7 @@ from gazed.models.images import decode_image, encode_png
 from tests.support import first, gazed, problems, rows, write_gaze
 
 POINTER = {"tracker.driver": "pointer"}
+HELD = "--paused", "--stay", "--speed=max"
 ALERT = (900, 100, 240, 64)
 
 
@@ -168,11 +169,10 @@ def test_an_x_display_is_watched_and_replays_exactly_with_or_without_its_pixels(
             heard = until_final(live)
         kept = [it for it in Recording(daemon.folder / path).records() if isinstance(it, StoredPixels)]
         assert bool(kept) == share
-        with Daemon("replay", path, "--paused", "--stay", "--speed=max") as replay:
-            with replay.client.subscribe(*topics) as again:
-                replay.play()
-                replayed = []
-                wait_until(lambda: replayed.extend(again.pending()) or any(getattr(it, "final", 0) for it in replayed))
+        with Daemon("replay", path, *HELD) as replay, replay.client.subscribe(*topics) as again:
+            replay.play()
+            replayed = []
+            wait_until(lambda: replayed.extend(again.pending()) or any(getattr(it, "final", 0) for it in replayed))
     heard = heard[next(index for index, it in enumerate(heard) if getattr(it, "final", 0)) + 1 :]
     assert [it.phase for it in replayed if it.topic == "change"] == ["appeared", "seen"]
     assert [replace(it, seq=0, epoch=0) for it in replayed] == [replace(it, seq=0, epoch=0) for it in heard]
@@ -186,11 +186,10 @@ def test_a_remote_trackers_file_takes_a_video_of_the_screen(tmp_path, offset_ms,
     video.release()
     gaze, offset = write_gaze(tmp_path / "gaze.csv", 250), [f"--set=screen.offset_ms={offset_ms}"] * bool(offset_ms)
     arguments = gaze, "--screen-video", tmp_path / "screen.avi", *offset
-    with Daemon("replay", *arguments, "--paused", "--stay", "--speed=max") as replay:
-        with replay.client.subscribe("change") as changes:
-            replay.play()
-            heard = []
-            wait_until(lambda: heard.extend(changes.pending()) or len(heard) > 1)
+    with Daemon("replay", *arguments, *HELD) as replay, replay.client.subscribe("change") as changes:
+        replay.play()
+        heard = []
+        wait_until(lambda: heard.extend(changes.pending()) or len(heard) > 1)
     assert [(it.phase, it.start_us) for it in heard] == [("appeared", appeared_us), ("seen", appeared_us)]
     result = gazed("export", *arguments, "-o", tmp_path / "tables")
     assert result.returncode == 0 and "ends before the gaze does" in result.stderr
