@@ -8,10 +8,10 @@ from .boxes import Box, merge, union
 from .cursors import Pointer, is_caret
 from .difference import FAINT, Difference, is_ringing
 from .findings import Findings, Scroll
+from .motion import Motion
 from .pixels import is_drawn, panel_around
 from .places import Places
 from .report import Report
-from .motion import Motion
 from .scrolling import find_motion
 
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
@@ -51,7 +51,7 @@ class ChangeDetector:
         self._catch_up(snapshot.t_us)
         if snapshot.rgb.shape != self._known.shape or snapshot.scale != self._latest.scale:
             self._resize(snapshot)
-        previous, self._latest = self._latest.rgb, snapshot
+        previous, self._latest = self._latest, snapshot
         if difference := Difference.between(self._known, snapshot.rgb):
             self._explain(snapshot, difference, previous)
         return self._findings(snapshot.t_us)
@@ -97,12 +97,12 @@ class ChangeDetector:
         self._report.rescale(snapshot.scale)
         self._known, self._scroll, self.differs = known, None, True
 
-    def _explain(self, snapshot: Snapshot, difference: Difference, previous: Image) -> None:
+    def _explain(self, snapshot: Snapshot, difference: Difference, previous: Snapshot) -> None:
         t_us, before, after = snapshot.t_us, self._known, snapshot.rgb
         films = self._places.films
         boxes = difference.blobs([film.box for film in films])
         if motion := self._find_scroll(snapshot, difference, boxes):
-            self._release(t_us, previous)
+            self._release(t_us, previous.rgb)
             self._report.scrolls.append(
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
@@ -124,11 +124,15 @@ class ChangeDetector:
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
             real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
         claimed = [box for box in real if self._places.claims(t_us, box, after)]
-        if real := self._pointer.sift(snapshot, before, real, claimed):
+        if real := self._pointer.sift(snapshot, t_us - previous.t_us, before, real, claimed):
             self._places.take(t_us, t_us, real, before, after)
             self.differs = True
         # A key frame's noise stays until the next. Taking it in makes the snapshots till then cheap to compare.
-        stale = difference.noisy and previous.shape == after.shape and cv2.norm(previous, after, cv2.NORM_INF) <= FAINT
+        stale = (
+            difference.noisy
+            and previous.rgb.shape == after.shape
+            and cv2.norm(previous.rgb, after, cv2.NORM_INF) <= FAINT
+        )
         self._accept([Box.whole(after)] if motion or stale else boxes, after)
         for box, old in carets.items() if not motion else ():
             box.cut(before)[:] = old
@@ -136,6 +140,8 @@ class ChangeDetector:
     def _find_scroll(self, snapshot: Snapshot, difference: Difference, boxes: list[Box]) -> Motion | None:
         """The scroll that `difference` shows, unless it is a spot that slides or a video that pans."""
         t_us, after, whole = snapshot.t_us, snapshot.rgb, Box.whole(snapshot.rgb)
+        if len(boxes) == 2 and abs(boxes[0].width - boxes[1].width) + abs(boxes[0].height - boxes[1].height) <= 2:
+            return None  # One thing has jumped to another place, which is worth an event.
         extent = union(boxes).pad(2).clip(whole) if any(box.area >= _MIN_BLOB for box in boxes) else None
         if extent is None and self._places.films and t_us >= self._doubt_films_us:
             extent, self._doubt_films_us = difference.extent(whole), t_us + _DOUBT_US

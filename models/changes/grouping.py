@@ -25,16 +25,16 @@ def group(boxes: list[Box], before: Image, after: Image) -> list[Box]:
 def is_filmed(box: Box, before: Image, after: Image) -> bool:
     """Whether the change in `box` could be a video's."""
     if is_drawn(after, box):
-        return _is_soft(box, before, after) and not is_drawn(after, box.pad(48))  # A plain wall, say.
+        return is_soft(box, before, after) and not is_drawn(after, box.pad(48))  # A plain wall, say.
     return not _is_pasted(box, before, after)
 
 
 def is_one_film(film: Box, box: Box, before: Image, after: Image) -> bool:
-    """Whether a video-like change in `box` belongs to the video in `film`: it is near, or only photograph lies between."""
-    return film.gap(box) <= _FILM_REACH or (_is_soft(box, before, after) and not is_drawn(after, union([film, box])))
+    """Whether a change in `box` belongs to the video in `film`: it is near, or only photograph lies between."""
+    return film.gap(box) <= _FILM_REACH or (is_soft(box, before, after) and not is_drawn(after, union([film, box])))
 
 
-def _is_soft(box: Box, before: Image, after: Image) -> bool:
+def is_soft(box: Box, before: Image, after: Image) -> bool:
     """Whether the change is as slight as that of something that moves a little."""
     return distance(box.cut(before), box.cut(after)) < 22
 

@@ -39,7 +39,7 @@ class Motion:
 
     def is_trim(self, box: Box, whole: Box) -> bool:
         """Whether `box` could be a scroll bar, of the pane or the `whole` picture, or a sliver of the pane's rim."""
-        if min(box.width, box.height) <= 4 and box.gap(self.pane) <= 6:
+        if min(box.width, box.height) <= 4 and box.gap(self.pane) <= _BAR:
             return True
         pane, box, whole = (part if self.by[1] else part.transpose() for part in (self.pane, box, whole))
         away = min(abs(box.right - pane.right), abs(box.left - pane.left), whole.right - box.right)

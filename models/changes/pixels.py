@@ -43,7 +43,7 @@ def cells(pixels: Image) -> Image:
 
 
 def soft_cells(pixels: Image) -> Image:
-    """A mean of each cell that overlaps its neighbours', so that it hardly matters along which rows pixels were halved."""
+    """Means of overlapping cells, in which it hardly matters along which rows the pixels were halved."""
     return np.asarray(cv2.pyrDown(_halved(pixels)), np.uint8)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from ..images import Image
 from .boxes import Box, union
 from .difference import FAINT
-from .pixels import cells, distance, grey, has_lost_its_fill, unlike
 from .motion import Motion
+from .pixels import cells, distance, grey, has_lost_its_fill, unlike
 
 
 @dataclass(slots=True, eq=False)
@@ -27,6 +27,7 @@ class Place:
     filmed: bool = False  # It looks like a photograph or video.
     busy: bool = False  # It keeps changing, so that changes are no events.
     active: Box | None = None  # While busy: where it has changed since `began_us`.
+    unsettled: bool = False  # It has been animated, and may end up as it was.
     leaving_us: int | None = None  # Since when it seems to be fading or sliding away.
     fraction: tuple[float, float] = (0.0, 0.0)  # Of a pixel, by which it has scrolled further than `box` says.
 

@@ -2,11 +2,11 @@
 
 from ..images import Image
 from .boxes import Box, union
-from .grouping import group, is_filmed, is_one_film
+from .grouping import group, is_filmed, is_one_film, is_soft
+from .motion import Motion
 from .pixels import distance, is_blank
 from .place import Place
 from .report import Report
-from .motion import Motion
 
 _MAX_SPOTS, _MAX_PLACES = 64, 128
 _FRAME_GAP_US = 200_000  # Changes that follow each other within this are one animation.
@@ -38,6 +38,7 @@ class Places:
     def settle(self, t_us: int, pixels: Image) -> None:
         """Decide about the places that have stopped changing. `pixels` is what is displayed."""
         for place in [place for place in self.all if (due := _due_us(place)) is not None and due <= t_us]:
+            place.unsettled = False
             if place.key is not None and place.shows_under(pixels):
                 place.key, place.leaving_us = None, None
             elif place.leaving_us is not None:  # It has not gone after all, so it is something else now.
@@ -130,7 +131,9 @@ class Places:
         """End the spots that have been taken away. Returns the changes that this does not explain."""
         for place in self.all[::-1]:
             touching = [box for box in boxes if box.gap(place.box) < 0]
-            if place.busy or not touching:
+            # A spinner comes round to how it began, so only its stopping there counts.
+            spinning = _is_animating(place, t_us) and place.key is not None and self._is_text(place)
+            if place.busy or spinning or not touching:
                 continue
             if place.key is None:
                 if _is_animating(place, t_us) and place.is_fading(before, after):  # The last of it.
@@ -143,12 +146,14 @@ class Places:
                 place.changed_us, place.leaving_us = t_us, None
                 self._report.stir(place.box)
                 boxes = [box for box in boxes if box.share_in(reach) < 0.5]
-            elif not _is_animating(place, t_us):
-                if place.has_slid(before, after):
-                    place.began_us = place.changed_us = t_us
-                elif t_us - place.changed_us > _TICK_US or not self._is_text(place):
-                    if 0.1 < union(touching).area / place.box.area < 2 and place.is_fading(before, after):
-                        place.began_us = place.changed_us = place.leaving_us = t_us
+            elif _is_animating(place, t_us):
+                continue
+            elif place.has_slid(before, after):
+                place.began_us = place.changed_us = t_us
+            elif not (self._is_text(place) and t_us - place.changed_us <= _TICK_US) and (
+                0.1 < union(touching).area / place.box.area < 2 and place.is_fading(before, after)
+            ):
+                place.began_us = place.changed_us = place.leaving_us = t_us
         return boxes
 
     def _take_as_ongoing(self, t_us: int, box: Box, before: Image, after: Image) -> bool:
@@ -168,9 +173,9 @@ class Places:
                     self.keep_busy(t_us, place, box, before)
                 else:
                     place.follow(box, before, after)
-                    place.changed_us = t_us
+                    place.changed_us, place.unsettled = t_us, True
                 return True
-            elif place.key is not None and self._ticks(place, box, same_film):
+            elif place.key is not None and self._ticks(place, box, same_film and is_soft(box, before, after)):
                 self.keep_busy(t_us, place, box, before)
                 return True
         return False
@@ -192,9 +197,7 @@ class Places:
 
     def _ticks(self, place: Place, box: Box, same_film: bool) -> bool:
         """Whether `box`, which follows a spot closely in time, shows that to be a clock, typing or the like."""
-        if same_film:
-            return box.area < 0.5 * place.box.area or place.box.area < 0.5 * box.area
-        return self._is_text(place) and self._continues(place, box)
+        return same_film or (self._is_text(place) and self._continues(place, box))
 
     def _is_text(self, place: Place) -> bool:
         """Whether `place` is no larger than a line of text or an icon."""
@@ -236,7 +239,7 @@ def _calm_us(place: Place) -> int:
 
 
 def _due_us(place: Place) -> int | None:
-    if place.leaving_us is not None:
+    if place.leaving_us is not None or (place.unsettled and not place.busy):
         return place.changed_us + _FRAME_GAP_US
     return place.changed_us + _calm_us(place) if place.busy or place.key is None else None
 

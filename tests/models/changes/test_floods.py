@@ -37,7 +37,7 @@ def test_a_caret_is_nothing(width):
 
 @pytest.mark.parametrize("every_s", [0.033, 0.2])
 def test_a_pointer_is_nothing(every_s):
-    path = np.cumsum([(900, 400), (21, -9), (3, 1), (7, 4), (90, 41), (151, 60), (-400, -33), (-15, 2), (-2, 0)], 0)
+    path = np.cumsum([(900, 400), (3, 1), (7, 4), (21, -9), (90, 41), (151, 60), (-400, -33), (-15, 2), (-2, 0)], 0)
     assert_unnoticed(pointer(page(), *path[0]), (pointer(page(), *at) for at in path[1:]), every_s)
 
 

@@ -53,6 +53,12 @@ def test_a_new_page_is_one_spot_and_ends_those_under_it():
     assert viewer.play([page(2), page(3), page(4)], 1.5).live.keys() == {5}
 
 
+def test_a_lone_thing_that_jumps_is_another_spot_and_no_scroll():
+    blank, below = np.full_like(page(), 250), (1100, 600, 300, 60)
+    viewer = Viewer(blank).play([alert(blank, TOAST), alert(blank, below)], 2)
+    assert (viewer.live, viewer.scrolls) == ({2: below}, [])
+
+
 def fading(share):
     return (page() * (1 - share) + alert(page(), TOAST) * share).astype(np.uint8)
 
