@@ -15,7 +15,7 @@ from .report import Report
 from .scrolling import find_motion
 
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
-_MIN_BLOB, _MIN_PANE = 150, 40  # Snapshot pixels in all, and across.
+_MIN_BLOB = 150  # Snapshot pixels in all.
 # A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
 _ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.08, 0.2, 0.4
 _DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
@@ -140,20 +140,15 @@ class ChangeDetector:
     def _find_scroll(self, snapshot: Snapshot, difference: Difference, boxes: list[Box]) -> Motion | None:
         """The scroll that `difference` shows, unless it is a spot that slides or a video that pans."""
         t_us, after, whole = snapshot.t_us, snapshot.rgb, Box.whole(snapshot.rgb)
-        if len(boxes) == 2 and abs(boxes[0].width - boxes[1].width) + abs(boxes[0].height - boxes[1].height) <= 2:
-            return None  # One thing has jumped to another place, which is worth an event.
         extent = union(boxes).pad(2).clip(whole) if any(box.area >= _MIN_BLOB for box in boxes) else None
         if extent is None and self._places.films and t_us >= self._doubt_films_us:
             extent, self._doubt_films_us = difference.extent(whole), t_us + _DOUBT_US
         if extent is None or min(extent.width, extent.height) < _MIN_MOVING:
             return None
         motion = find_motion(self._known, after, difference, extent, snapshot.scale, self._scroll)
-        if motion is None or self._places.is_sliding(t_us, motion, self._known, after):
+        if motion is None or motion.is_small or motion.is_jump(boxes):
             return None
-        if (
-            min(motion.core.width, motion.core.height) < _MIN_MOVING
-            or min(motion.pane.width, motion.pane.height) < _MIN_PANE
-        ):
+        if self._places.is_sliding(t_us, motion, self._known, after):
             return None
         if self._places.is_playing(t_us, motion.core):
             return motion if motion.error < _ERROR_IN_FILM else None

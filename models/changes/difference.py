@@ -88,8 +88,8 @@ class Difference:
 def is_ringing(box: Box, before: Image, after: Image) -> bool:
     """Whether the change in `box` is slight beside the contrast there, and patchy, as a codec's errors at edges are."""
     old, new = box.cut(before), box.cut(after)
-    if box.area > 20_000:
-        return False
+    if not 2 < box.area < 20_000:
+        return box.area <= 2
     peak = cv2.norm(old, new, cv2.NORM_INF)
     if peak > 110:
         return False

@@ -7,6 +7,7 @@ from .boxes import Box, merge, union
 from .pixels import distance, edges, grey, is_blank, is_drawn
 
 _FILM_REACH = 160  # Snapshot pixels between the moving parts of one video, at most.
+_CRUMB_REACH = 32  # And between a large thing and a speck that is part of it.
 
 
 def group(boxes: list[Box], before: Image, after: Image) -> list[Box]:
@@ -19,7 +20,10 @@ def group(boxes: list[Box], before: Image, after: Image) -> list[Box]:
     films = merge(filmed, _FILM_REACH)
     if len(films) > 1 and all(is_one_film(films[0], box, before, after) for box in films[1:]):
         films = [union(films)]
-    return sorted(merge([*films, *(box for box in boxes if box not in filmed)], 0), key=lambda box: -box.area)
+    things = merge([*films, *(box for box in boxes if box not in filmed)], 0)
+    largest, *others = sorted(things, key=lambda box: -box.area)
+    crumbs = [box for box in others if box.area < 0.001 * largest.area and box.gap(largest) <= _CRUMB_REACH]
+    return [union([largest, *crumbs]), *(box for box in others if box not in crumbs)]
 
 
 def is_filmed(box: Box, before: Image, after: Image) -> bool:

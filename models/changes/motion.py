@@ -6,6 +6,7 @@ from ..images import Image
 from .boxes import Box
 
 _BAR = 12  # Snapshot pixels across a scroll bar, at most.
+_MIN_CORE, _MIN_PANE = 16, 40  # Snapshot pixels across and down.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -19,6 +20,19 @@ class Motion:
     rest: tuple[Box, ...]  # Changes in the pane that the move does not explain.
     fixed: tuple[Box, ...]  # Things in the pane that came with the last move, and have stood still since.
     changed: Image  # A mask of the cells that have changed.
+
+    @property
+    def is_small(self) -> bool:
+        """Whether too little has moved to be a pane's content."""
+        return min(self.core.width, self.core.height) < _MIN_CORE or min(self.pane.width, self.pane.height) < _MIN_PANE
+
+    def is_jump(self, changes: list[Box]) -> bool:
+        """Whether the `changes` are just the two places that one thing has left and reached."""
+        x, y = round(self.by[0]), round(self.by[1])
+        return len(changes) == 2 and any(
+            left.shift(x, y).share_in(reached) > 0.9 and reached.share_in(left.shift(x, y)) > 0.9
+            for left, reached in (changes, changes[::-1])
+        )
 
     def transpose(self) -> "Motion":
         """With across and down exchanged."""

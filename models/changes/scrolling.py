@@ -19,7 +19,7 @@ from .shift import likely_shifts
 _MISFIT = 11  # Grey levels by which a soft cell may differ from the content that should have moved there.
 _MIN_CELLS = 12  # That must have moved.
 _MIN_FIT = 0.6
-_MAX_SMOOTH = 70  # Pixels. After a longer jump, too much is alike by chance to tell what is fixed.
+_MAX_SMOOTH = 70  # Pixels. After a longer jump, too much is alike by chance to trust small likenesses.
 
 
 def find_motion(
@@ -90,6 +90,7 @@ class _Trial:
         self._core = self._find_core(telling)
         moved = cv2.countNonZero(self._core.cut(self._moved)) if self._core.area else 0
         enough = moved >= max(_MIN_CELLS, 0.3 * cv2.countNonZero(telling))
+        enough &= abs(by) <= _MAX_SMOOTH or self._core.height > 4  # One line of text is much like another.
         self.fit = moved / cv2.countNonZero(self._core.cut(telling)) if enough else 0.0
 
     def _find_core(self, telling: Image) -> Box:
