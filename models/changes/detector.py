@@ -8,14 +8,14 @@ from .boxes import Box, merge, union
 from .cursors import Pointer, is_caret
 from .difference import FAINT, Difference, is_ringing
 from .findings import Findings, Scroll
+from .motion import Motion
 from .pixels import is_drawn, panel_around
 from .places import Places
 from .report import Report
-from .motion import Motion
 from .scrolling import find_motion
 
 _MIN_MOVING = 16  # Snapshot pixels across and down. Nothing smaller is searched for motion.
-_MIN_BLOB, _MIN_PANE = 150, 40  # Snapshot pixels in all, and across.
+_MIN_BLOB = 150  # Snapshot pixels in all.
 # A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
 _ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.08, 0.2, 0.4
 _DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
@@ -51,7 +51,7 @@ class ChangeDetector:
         self._catch_up(snapshot.t_us)
         if snapshot.rgb.shape != self._known.shape or snapshot.scale != self._latest.scale:
             self._resize(snapshot)
-        previous, self._latest = self._latest.rgb, snapshot
+        previous, self._latest = self._latest, snapshot
         if difference := Difference.between(self._known, snapshot.rgb):
             self._explain(snapshot, difference, previous)
         return self._findings(snapshot.t_us)
@@ -97,12 +97,12 @@ class ChangeDetector:
         self._report.rescale(snapshot.scale)
         self._known, self._scroll, self.differs = known, None, True
 
-    def _explain(self, snapshot: Snapshot, difference: Difference, previous: Image) -> None:
+    def _explain(self, snapshot: Snapshot, difference: Difference, previous: Snapshot) -> None:
         t_us, before, after = snapshot.t_us, self._known, snapshot.rgb
         films = self._places.films
         boxes = difference.blobs([film.box for film in films])
         if motion := self._find_scroll(snapshot, difference, boxes):
-            self._release(t_us, previous)
+            self._release(t_us, previous.rgb)
             self._report.scrolls.append(
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
@@ -124,11 +124,15 @@ class ChangeDetector:
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
             real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
         claimed = [box for box in real if self._places.claims(t_us, box, after)]
-        if real := self._pointer.sift(snapshot, before, real, claimed):
+        if real := self._pointer.sift(snapshot, t_us - previous.t_us, before, real, claimed):
             self._places.take(t_us, t_us, real, before, after)
             self.differs = True
         # A key frame's noise stays until the next. Taking it in makes the snapshots till then cheap to compare.
-        stale = difference.noisy and previous.shape == after.shape and cv2.norm(previous, after, cv2.NORM_INF) <= FAINT
+        stale = (
+            difference.noisy
+            and previous.rgb.shape == after.shape
+            and cv2.norm(previous.rgb, after, cv2.NORM_INF) <= FAINT
+        )
         self._accept([Box.whole(after)] if motion or stale else boxes, after)
         for box, old in carets.items() if not motion else ():
             box.cut(before)[:] = old
@@ -142,12 +146,9 @@ class ChangeDetector:
         if extent is None or min(extent.width, extent.height) < _MIN_MOVING:
             return None
         motion = find_motion(self._known, after, difference, extent, snapshot.scale, self._scroll)
-        if motion is None or self._places.is_sliding(t_us, motion, self._known, after):
+        if motion is None or motion.is_small or motion.is_jump(boxes):
             return None
-        if (
-            min(motion.core.width, motion.core.height) < _MIN_MOVING
-            or min(motion.pane.width, motion.pane.height) < _MIN_PANE
-        ):
+        if self._places.is_sliding(t_us, motion, self._known, after):
             return None
         if self._places.is_playing(t_us, motion.core):
             return motion if motion.error < _ERROR_IN_FILM else None
