@@ -337,7 +337,7 @@ export class Gazed {
     if (!["IMG", "CANVAS"].includes(element?.tagName)) throw new TypeError("show needs an <img> or a <canvas>");
     // `place` is what the daemon has been told, or null while it does not have the picture.
     const shown = { id, element, options, place: null, busy: null, repaint: null };
-    if (!options.keep) this.#coming.clear();
+    if (!options.keep) [this.#coming, this.#loading] = [new Map(), null];
     this.#coming.set(id, shown);
     const waits = [options.keep && this.#loading, isLoading(element) && element.decode()].filter(Boolean);
     if (waits.length) {

@@ -278,7 +278,7 @@ SHARE = "document.body.onclick = () => (window.sharing = gazed.shareScreen().cat
 def test_the_screen_is_shared_as_it_changes_and_again_after_a_restart(chromium, xvfb, visit, tmp_path):
     display = xvfb((1280, 720))
     settings = {"web.listen": f"127.0.0.1:{free_port()}", "screen.size_px": [1280, 720]}
-    flags = "--use-fake-ui-for-media-stream", "--window-size=600,400", "--window-position=0,0"
+    flags = "--auto-select-desktop-capture-source=Entire screen", "--window-size=600,400", "--window-position=0,0"
     with chromium(tmp_path / "profile", *flags, display=display.name) as browser:
         page = browser.pages[0]
         with private_daemon(settings=settings) as daemon:

@@ -55,6 +55,7 @@ function showStatus(status) {
   $("seated").textContent = `${status.participant ?? "Nobody is named"} · ${offset ? `corrected by ${offset} px` : "no correction"}`;
   $("record-button").textContent = status.recording ? "Stop" : "Record";
   if (status.recording) $("path").textContent = `Recording to ${status.recording}`;
+  else if ($("path").textContent.startsWith("Recording")) $("path").textContent = ""; // Another client has stopped it.
   $("replay").hidden = !status.replay;
   $("record").hidden = $("calibrate").hidden = Boolean(status.replay);
   if (status.replay) showReplay(status.replay);

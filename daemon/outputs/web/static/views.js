@@ -147,7 +147,9 @@ export function drawPicture(canvas, picture, screen) {
     for (const { name, polygon, rect } of isStrip ? [] : shown.regions) {
       const [points, colour] = [polygon ?? corners(rect), changed.has(name) ? UNSEEN : OUTLINE];
       line(context, points, colour, 1.5 * px, true);
-      label(context, px, changed.has(name) ? `${name} · changed` : name, points[0], colour);
+      const [x, y] = points[0];
+      if (changed.has(name)) label(context, px, `${name} · changed`, [x, Math.max(y - 23 * px, 0)], colour); // Clear of the change's outline.
+      else label(context, px, name, [x, y], colour);
     }
   });
 }

@@ -1,5 +1,7 @@
 """The operator's page in Chromium."""
 
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from gazed.client.testing import Daemon, private_daemon, wait_until
@@ -64,3 +66,51 @@ def test_it_steers_a_replay(page, tmp_path):
         page.fill("[name=showing]", "7")
         page.press("[name=showing]", "Enter")
         expect(page.locator("#problems")).to_contain_text("seek: ")
+
+
+RED_SHARE = """() => {
+  const { data } = scene.getContext("2d").getImageData(0, 0, scene.width, scene.height);
+  return data.filter((value, at) => at % 4 === 0 && value > 200 && data[at + 1] < 60).length / (data.length / 4);
+}"""
+
+
+def test_it_follows_repaints_changes_and_the_picture_that_is_looked_at(page):
+    with private_daemon(settings={"screen.size_px": [1280, 720]}) as daemon:
+        page.goto(daemon.hello["web"])
+        daemon.wait_for_subscribers("change")
+        tall, regions = np.full((4000, 1280, 3), 255, np.uint8), [{"name": HTML, "rect": [100, 2100, 400, 200]}]
+        daemon.client.show("page", tall, rect=(0, -2000, 1280, 4000), regions=regions)
+        daemon.client.show("dialog", size_px=(200, 100), rect=(900, 500, 200, 100), keep=True)
+        expect(page.locator("#picture-note")).to_contain_text("unknown")
+        tall[2100:2300, 100:500] = 255, 0, 0
+        daemon.client.update("page", tall)
+        expect(page.locator("#changes")).to_have_text(f"unseen {HTML} · page")
+        wait_until(lambda: 0.06 < page.evaluate(RED_SHARE) < 0.09, 20)
+        daemon.look_at(HTML, ms=300)
+        expect(page.locator("#changes .seen")).to_have_count(1)
+        expect(page.locator("#stimulus")).to_have_text("page · showing 1 · 2 of 2 from the top")
+        assert page.locator("#changes li").count() == 1 and page.locator("img").count() == 0
+
+
+@pytest.mark.parametrize("share", [False, True])
+def test_the_live_screen_appears_only_if_it_is_shared_live_and_replayed(page, share):
+    def check():
+        if share:
+            wait_until(lambda: page.evaluate(RED_SHARE) > 0.7, 20)
+        else:
+            expect(page.locator("#picture-note")).to_contain_text("private")
+            assert page.evaluate(RED_SHARE) == 0
+
+    settings = {"screen.size_px": [640, 400], "screen.share": share}
+    with private_daemon(settings=settings) as daemon:
+        page.goto(daemon.hello["web"])
+        daemon.client.record_start(frames=share)
+        daemon.client.screen(np.zeros((400, 640), np.uint8))
+        daemon.look_at((9, 9), ms=600)
+        daemon.client.screen(np.full((400, 640, 3), (255, 0, 0), np.uint8))
+        daemon.look_at((9, 9), ms=2000)
+        check()
+        with private_daemon(daemon.client.record_stop()["path"], speed=1, settings=settings) as replay:
+            page.goto(replay.hello["web"])
+            page.click("#play:has-text('Play')")
+            check()

@@ -154,3 +154,15 @@ def test_at_full_speed_a_page_loses_nothing(tmp_path):
         daemon.client.resume()
         time.sleep(1)
         assert len(until(socket, lambda message: message["seq"] == 10_000)) == 10_000
+
+
+def test_a_backlog_has_each_shown_pictures_map_and_scrolling_pushes_out_no_event():
+    backlog = Backlog()
+    backlog.add("map.unseen", "ended", (1,))
+    backlog.add("stimulus", "shown", (3, 2))
+    backlog.add("map.unseen", "below", (2,))
+    backlog.add("change", "alert")
+    for step in range(2 * MAX_EVENTS):
+        backlog.add("stimulus", f"scrolled {step}", (3, 2))
+        backlog.add("map.unseen", f"above {step}", (3,))
+    assert list(backlog) == ["shown", "below", "alert", f"scrolled {step}", f"above {step}"]
