@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...models.changes.findings import Findings
 from ...models.pipeline.inputs import Changed
 from ...models.snapshot import Snapshot
 from ..engine import Engine
@@ -45,19 +44,18 @@ class ChangeWatcher(Follower):
             watch = self._watches.get(pixels) or await self._worker.call(_watch, pixels)
             self._watches[pixels], due_us = watch, watch.detector.due_us
             if (newest := pixels.newest) is not watch.seen:
-                watch.seen = newest
-                self._report(id, pixels, await self._worker.call(watch.detector.see, newest))
-                if watch.detector.differs:
-                    pixels.mapped = None
-                    self._on_differs()
+                watch.seen, findings = newest, await self._worker.call(watch.detector.see, newest)
             elif due_us is not None and due_us <= (now_us := self._engine.now_us()):
-                self._report(id, pixels, await self._worker.call(watch.detector.tick, now_us))
+                findings = await self._worker.call(watch.detector.tick, now_us)
+            else:
+                continue
+            if findings and shown.get(id) is pixels:
+                self._engine.feed(Changed(findings.t_us, self._engine.now_us(), id, findings))
+            if watch.detector.differs:
+                pixels.mapped = None
+                self._on_differs()
         self._watches = {pixels: watch for pixels, watch in self._watches.items() if pixels in shown.values()}
         self.due_us = min(filter(None, (watch.detector.due_us for watch in self._watches.values())), default=None)
-
-    def _report(self, id: str, pixels: Pixels, findings: Findings | None) -> None:
-        if findings and self._pixels.by_id.get(id) is pixels:
-            self._engine.feed(Changed(findings.t_us, self._engine.now_us(), id, findings))
 
 
 def _watch(pixels: Pixels) -> _Watch:
