@@ -17,11 +17,12 @@ FileOrArray: TypeAlias = "bytes | NDArray[Any]"
 _COLOUR_TYPES = {1: 0, 3: 2, 4: 6}  # PNG's number for grey, RGB and RGBA, by their channels.
 _UP = 2  # PNG's filter that takes the row above from each row.
 _MAX_UNCOMPRESSED_BYTES = 16 * 2**20  # The daemon keeps the file, within 128 MiB for all pictures.
+_MAX_COPIED_BYTES = 32 * 2**20  # A 4K screen. Copying a tall page would hold up an event loop.
 _BAND_BYTES = 2**20
 
 
 class Pixels:
-    """A copy of an image array, so that its owner may draw on while this is compressed."""
+    """An image array that is fit to send. A screenful is copied, so its owner may draw on while it is compressed."""
 
     def __init__(self, image: "NDArray[Any]") -> None:
         import numpy as np
@@ -38,24 +39,19 @@ class Pixels:
             )
         height, width, channels = shape
         self._header = struct.pack(">IIBB3x", width, height, 8, _COLOUR_TYPES[channels])
-        self._rows = np.zeros((height, 1 + width * channels), np.uint8)  # Each begins with its filter; 0 is none.
-        target, source = self._rows[:, 1:].reshape(shape), np.asarray(image).reshape(shape)
-        if source.strides[1:] == (channels, 1):
-            target[:] = source
-        else:  # As for `bgr[..., ::-1]`, which NumPy would copy three bytes at a time.
-            for channel in range(channels):
-                target[..., channel] = source[..., channel]
+        self._image = np.asarray(image).reshape(shape)
+        self._copy = _scanlines(self._image) if image.nbytes <= _MAX_COPIED_BYTES else None
 
     def png(self, *, hurried: bool) -> bytes:
         """Return a PNG file. If `hurried`, a screenful is left uncompressed, which is far quicker for both sides."""
-        rows, compresses = self._rows, not hurried or self._rows.nbytes > _MAX_UNCOMPRESSED_BYTES
-        deflate, step = zlib.compressobj(int(compresses)), max(_BAND_BYTES // rows.shape[1], 1)
+        image, compresses = self._image, not hurried or self._image.nbytes > _MAX_UNCOMPRESSED_BYTES
+        deflate, step = zlib.compressobj(int(compresses)), max(_BAND_BYTES // image[0].nbytes, 1)
         parts = [b"\x89PNG\r\n\x1a\n", *_chunk(b"IHDR", self._header)]
-        for top in range(0, len(rows), step):
-            band = rows[top : top + step]
+        for top in range(0, len(image), step):
+            band = rows = _scanlines(image[top : top + step]) if self._copy is None else self._copy[top : top + step]
             if compresses:
-                band = band.copy()
-                band[1:] -= rows[top : top + len(band) - 1]
+                band = rows.copy()
+                band[1:] -= rows[:-1]
                 band[1:, 0] = _UP
             parts += _chunk(b"IDAT", deflate.compress(band.data))
         return b"".join([*parts, *_chunk(b"IDAT", deflate.flush()), *_chunk(b"IEND", b"")])
@@ -78,6 +74,21 @@ def _checked_array(name: str, value: object) -> "NDArray[Any]":
     if not isinstance(value, np.ndarray):
         raise GazedError(f"cannot send a {type(value).__name__} as `{name}`; send a file's bytes or a NumPy array")
     return value
+
+
+def _scanlines(image: "NDArray[Any]") -> "NDArray[Any]":
+    """Copy (height, width, channels) into PNG's rows, each of which begins with its filter. 0 is none."""
+    import numpy as np
+
+    height, width, channels = image.shape
+    rows = np.zeros((height, 1 + width * channels), np.uint8)
+    target = rows[:, 1:].reshape(image.shape)
+    if image.strides[1:] == (channels, 1):
+        target[:] = image
+    else:  # As for `bgr[..., ::-1]`, which NumPy would copy three bytes at a time.
+        for channel in range(channels):
+            target[..., channel] = image[..., channel]
+    return rows
 
 
 def _npy(depth: "NDArray[Any]") -> bytes:

@@ -86,7 +86,7 @@ class Commands(ABC, Generic[Result]):
     ) -> ShowReply:
         """Say what is displayed. `image` and `depth` are needed once for each id.
 
-        Each is a file's bytes or a NumPy array, which is copied at the call: uint8 RGB, RGBA or grey, and float metres.
+        Each is a file's bytes or a NumPy array: uint8 RGB, RGBA or grey, and float metres.
         """
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "regions": listed, "content": content, "depth": depth, "focal_px": focal_px}

@@ -56,6 +56,24 @@ def test_the_page_measures_a_head_mounted_trackers_offset_and_removes_it(page):
         wait_until(lambda: max(map(abs, daemon.client.status()["correction_px"] or [0])) < 1.5)
 
 
+def test_the_page_puts_back_the_pictures_that_its_targets_replaced(page):
+    def shown():
+        top = daemon.client.latest("stimulus")
+        return [(picture.stimulus, picture.rect, picture.clip) for picture in (top, *top.under)]
+
+    with private_daemon() as daemon:
+        daemon.client.show("page", png(), rect=(0, -200, 800, 600), clip=(0, 50, 800, 300))
+        daemon.client.show("dialog", size_px=(90, 60), rect=(9, 9, 90, 60), keep=True)
+        before = shown()
+        page.goto(daemon.hello["web"] + "calibration")
+        page.wait_for_selector("#elsewhere", state="hidden")
+        page.click("#validate")
+        expect(page.locator("#target")).to_be_visible()
+        page.keyboard.press("Escape")
+        expect(page.locator("#stage")).to_be_hidden()
+        assert shown() == before
+
+
 def test_a_correction_keeps_the_raw_gaze():
     with private_daemon() as daemon:
         messages = daemon.client.subscribe("calibration")
