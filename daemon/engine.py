@@ -139,6 +139,10 @@ class Engine:
         """Return the one with this id."""
         return self._pipeline.screen.layer(id)
 
+    def outlined(self, id: str | None) -> Rect | None:
+        """Return the part of the screen that the `pose` message in hand outlines, given the picture that it names."""
+        return self._pipeline.screen.outlined(id)
+
     @property
     def live_size_px(self) -> Size | None:
         """The live screen's size, if there is one, shown or not."""

@@ -81,6 +81,12 @@ class Surface:
                 return layer
         return None
 
+    def outlined(self, id: str | None) -> Rect | None:
+        """Return the part of the screen whose corners a `pose` message that names this picture has now."""
+        if (layer := self.layer(id)) is None:
+            return None
+        return (layer.placement.window if self._sight and self._sight.screen_px else None) or layer.placement.rect
+
     def picture(self, id: str | None) -> Picture | None:
         """Return the newest description of a picture that is about to be on this surface, or is."""
         known = (self._pictures.described, *(layer.showing.picture for layer in self.layers if not layer.is_live))
