@@ -1,7 +1,7 @@
 """Runs a SOURCE through the pipeline at full speed, for whoever wants its messages."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from ..daemon.sources.opening import open_file
 from ..daemon.sources.replay import ReplayClock, ReplaySource
 from ..daemon.sources.replay_file import ReplayFile
 from ..daemon.sources.sink import ReplaySink
+from ..daemon.stimuli.pixels import Preview
 from ..drivers.readers import Selection
 from ..drivers.recording.file import Header
 from ..drivers.stimuli import StimulusData
 from ..models.pipeline import inputs
+from ..models.pipeline.layer import Layer
 
 Progress = Callable[[float], None]
 
@@ -55,6 +57,8 @@ class Opening:
     header: Header
     setup: inputs.Setup
     read_picture: Callable[[str, str], StimulusData | None]  # By id and digest, while that picture is shown.
+    layers: Callable[[], Sequence[Layer]]  # The pictures on the screen, the top one first, at the message in hand.
+    read_preview: Callable[[str], Preview | None]  # The newest pixels of a changing picture, by its id.
 
 
 class Listener(Output):
@@ -111,7 +115,13 @@ def play(job: Job, listen: Callable[[Opening], Listener], progress: Progress = l
         clock = ReplayClock(file.start_us)
         core = Core(job.config, file.geometry, clock.now_us, live=False, frames=file.has_frames, serving=False)
         source = ReplaySource(file, clock, ReplaySink(core), named=job.named)
-        opening = Opening(file.header, core.engine.setup, lambda id, key: file.image(key) or core.library.read(id, key))
+        opening = Opening(
+            file.header,
+            core.engine.setup,
+            lambda id, digest: file.image(digest) or core.library.read(id, digest),
+            lambda: core.engine.layers,
+            core.following.pixels.previews.get,
+        )
         async with running([*core.parts, source], main=source):
             core.hub.outputs += listen(opening), _ProgressReport(file, progress)
             try:

@@ -5,35 +5,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from ..client.protocol.attention import Stats
+from ..client.protocol.attention import Change
 from ..client.protocol.envelope import Message
 from ..client.protocol.errors import GazedError
 from ..client.protocol.messages import Blink, Fixation, Gaze, Marker, Saccade, Stimulus
 from ..daemon.sources.recorded_file import NOBODY
 from ..drivers.stimuli import StimulusData
-from ..models.pipeline.inputs import Saliency, Setup
-from ..models.pipeline.layer import FinishedShowing
+from ..models.pipeline.inputs import SCREEN, Input, Saliency, Setup, Start
+from ..models.pipeline.layer import FinishedShowing, Layer
+from .counted import CountedFixations
 from .playback import Job, Listener, Opening, Progress, play
 from .quality import Quality, QualityMeter
+from .viewing import OpenViewing, Viewing
 
-Tap = Callable[[Message, int], None]  # Takes each sample, eye movement and marker, with its time from the start.
+# Takes each sample, eye movement and marker, its time from the start, and the number of the showing that a sample is on.
+Tap = Callable[[Message, int, int | None], None]
 _BACKDROP = "gazed calibration"  # What the calibration page shows. Gaze on it follows targets, and is no viewing.
-
-
-@dataclass
-class Viewing:
-    """One showing of one picture."""
-
-    stimulus: Stimulus  # As last published, so with the regions that it ended with.
-    stats: Stats
-    fixations: list[Fixation]  # Those on the picture, in order.
-    px_per_degree: float  # Of the picture's pixels.
-    data: StimulusData | None  # The picture's files. Viewings of one picture share them.
-    saliency: Saliency | None
-    elapsed_us: int = 0  # From the source's start to the showing's.
-    scale_is_rough: bool = False  # Then `px_per_degree` is a guess.
 
 
 class Tracked(NamedTuple):
@@ -74,15 +61,21 @@ class _Collector(Listener):
     def __init__(self, opening: Opening, session: Session, meter: QualityMeter, tap: Tap | None) -> None:
         super().__init__(opening)
         self._tap = tap
-        self._read_picture = opening.read_picture
+        self._opening = opening
         self._session = session
         self._meter = meter
-        self._shown: Stimulus | None = None
-        self._fixations: dict[int, Fixation] = {}
+        self._open: dict[str, OpenViewing] = {}  # By the picture's id.
+        self._numbers: dict[str | None, int] = {}  # Of each picture's latest showing.
+        self._fixations = CountedFixations()
         self._data: dict[str, StimulusData | None] = {}
         self._saliencies: dict[str, Saliency] = {}  # A recording holds a copy for each showing.
         self._epoch: int | None = None
         self._origin_us = self._elapsed_us = 0
+
+    def take_input(self, input: Input) -> None:
+        super().take_input(input)
+        if type(input) is Start:
+            self._open, self._fixations = {}, CountedFixations()
 
     def send(self, message: Message) -> None:
         if isinstance(message, Gaze):
@@ -90,20 +83,34 @@ class _Collector(Listener):
             if self.participant not in self._session.participants:
                 self._session.participants.append(self.participant)
             self._elapsed_us = max(self._elapsed_us, self._elapsed(message))
-            self._meter.sample(self._elapsed_us, message, self.setup.known_px_per_degree, shown=bool(self._shown))
+            self._meter.sample(self._elapsed_us, message, self.setup.known_px_per_degree, shown=bool(self._open))
         elif isinstance(message, Fixation):
             self._add_fixation(message)
-        elif isinstance(message, Stimulus) and message.stimulus and message.digest:
-            self._shown = message
-            if message.digest not in self._data:
-                self._data[message.digest] = self._read_picture(message.stimulus, message.digest)
+        elif isinstance(message, Stimulus):
+            for layer in self._opening.layers():
+                (self._open.get(layer.showing.picture.id) or self._begin(layer)).note_display()
+        elif isinstance(message, Change) and message.phase != "appeared":
+            self._open[message.stimulus].changes.append(message)
         elif isinstance(message, Marker):
             if self.participant and self.participant not in self._session.participants:
                 self._session.participants.append(self.participant)  # Or their validation would pass for another's.
             self._session.markers.append(message)
             self._session.markers_us.append(self._elapsed(message))
         if self._tap and isinstance(message, Gaze | Fixation | Saccade | Blink | Marker):
-            self._tap(message, self._elapsed(message))
+            showing = self._numbers.get(message.stimulus) if isinstance(message, Gaze) else None
+            self._tap(message, self._elapsed(message), showing)
+
+    def _begin(self, layer: Layer) -> OpenViewing:
+        id, digest = layer.showing.picture.id, layer.showing.picture.digest
+        if self._data.get(digest) is None:
+            self._data[digest] = self._opening.read_picture(id, digest)
+        self._fixations.begin(layer)
+        self._open[id], self._numbers[id] = OpenViewing(layer, self._data[digest]), layer.showing.number
+        return self._open[id]
+
+    def _note_preview(self, id: str, until_us: int) -> None:
+        if (viewing := self._open.get(id)) and (id != SCREEN or self._session.job.config.screen.share):
+            viewing.note_preview(self._opening.read_preview(id), until_us)
 
     def _elapsed(self, message: Message) -> int:
         """Return a message's time from the source's start. Where the clock starts again, this one runs on."""
@@ -118,30 +125,20 @@ class _Collector(Listener):
             self._meter.fixation_ended(fixation.end_us - self._origin_us)
             if fixation.stimulus != _BACKDROP:
                 self._session.fixations.append(Tracked(fixation.x, fixation.y, fixation.end_us - fixation.start_us))
-        shown = self._shown
-        if shown and fixation.stimulus == shown.stimulus:
-            self._fixations[fixation.id] = fixation
-        elif shown and fixation.beside_x is not None:  # It began on the picture's edge, and its mean moved off.
-            self._fixations.pop(fixation.id, None)
+        self._fixations.add(fixation)
+        if fixation.stimulus:  # By the showing's end, its successor may have displaced the preview.
+            self._note_preview(fixation.stimulus, fixation.t_us)
 
     def take_finished(self, finished: FinishedShowing) -> None:
-        showing, stats = finished.showing, finished.stats
-        seen, self._fixations, self._shown = self._fixations, {}, None
+        stats = finished.stats
+        self._note_preview(stats.stimulus, end_us := stats.start_us + stats.duration_us)
+        opened, fixations = self._open.pop(stats.stimulus), self._fixations.settle(finished.showing, end_us)
         if stats.stimulus == _BACKDROP:
             return
-        fixations = [
-            replace(fixation, end_us=end_us)
-            for fixation in seen.values()
-            if fixation.start_us >= showing.start_us
-            and (end_us := showing.counted_until_us(fixation.start_us, fixation.end_us)) is not None
-        ]
-        digest = showing.picture.digest
-        saliency = self._saliencies.setdefault(digest, showing.saliency) if showing.saliency else None
-        elapsed_us = max(self._elapsed(stats) - (stats.t_us - stats.start_us), 0)
-        scale, data = showing.px_per_degree, self._data[digest]
-        self._session.viewings.append(
-            Viewing(finished.stimulus, stats, fixations, scale, data, saliency, elapsed_us, showing.scale_is_rough)
-        )
+        viewing = opened.finish(finished, fixations, max(self._elapsed(stats) - (stats.t_us - stats.start_us), 0))
+        if viewing.saliency:
+            viewing.saliency = self._saliencies.setdefault(finished.showing.picture.digest, viewing.saliency)
+        self._session.viewings.append(viewing)
 
 
 def read_session(job: Job, progress: Progress = lambda _: None, tap: Tap | None = None) -> Session:

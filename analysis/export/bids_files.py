@@ -18,7 +18,8 @@ from ...daemon.sources.recorded_file import NOBODY
 from ...models.images import open_image
 from ...models.pipeline.inputs import Setup
 from ..playback import Job, Progress
-from ..session import Session, Viewing, read_session
+from ..session import Session, read_session
+from ..viewing import Viewing
 from .tables import as_text
 
 Row = Iterable[Any]
@@ -29,14 +30,14 @@ _PIXELS = {
     "image_x": "Gaze in the displayed picture's own pixels, from the left. n/a unless it is known to be on the picture",
     "image_y": "Likewise, from the top",
 }
-_SAMPLE_COLUMNS = ("timestamp", *_PIXELS, "pupil_size")
+_SAMPLE_COLUMNS = ("timestamp", *_PIXELS, "pupil_size", "showing")
 _PUPIL_SIZES = {
     "mm": {"Description": "The pupil's diameter, as the mean of the eyes that have one", "Units": "mm"},
     "px": {"Description": "The pupil's diameter in the eye camera, as the mean of the eyes", "Units": "pixel"},
 }
 _ANY_PUPIL_SIZE = {"Description": "The tracker's own measure of the pupil's diameter or area", "Units": "arbitrary"}
 _EVENT_COLUMNS = ("onset", "duration", "trial_type", "message", *_PIXELS)
-_TRIAL_COLUMNS = ("onset", "duration", "trial_type", "stim_file", "width_px", "height_px")
+_TRIAL_COLUMNS = ("onset", "duration", "trial_type", "stim_file", "width_px", "height_px", "showing")
 
 
 def cell(value: Any) -> Any:
@@ -69,9 +70,9 @@ def write_run(job: Job, folder: Path, *, task: str, eye: str, source_digest: str
     events: list[tuple[Any, ...]] = []
     with table(folder / "recording-eye1_physio.tsv.gz") as write:
 
-        def take(m: Message, elapsed_us: int) -> None:
+        def take(m: Message, elapsed_us: int, showing: int | None) -> None:
             if type(m) is Gaze:
-                write((elapsed_us / 1e6, m.x, m.y, m.image_x, m.image_y, m.pupil))
+                write((elapsed_us / 1e6, m.x, m.y, m.image_x, m.image_y, m.pupil, showing))
             elif isinstance(m, Saccade | Blink) or (isinstance(m, Fixation) and m.phase == "end"):
                 onset_s, duration_s = max(elapsed_us - m.t_us + m.start_us, 0) / 1e6, (m.end_us - m.start_us) / 1e6
                 place = (m.x, m.y, m.image_x, m.image_y) if isinstance(m, Fixation) else (None,) * len(_PIXELS)
@@ -106,10 +107,16 @@ def write_run(job: Job, folder: Path, *, task: str, eye: str, source_digest: str
 
 def _trials(session: Session, stimuli: Path) -> Iterator[Row]:
     if not session.viewings:
-        yield 0, session.quality.duration_us / 1e6, None, None, None, None
-    for viewing in session.viewings:
+        yield 0, session.quality.duration_us / 1e6, None, None, None, None, None
+    for viewing in sorted(session.viewings, key=lambda viewing: viewing.elapsed_us):
         times_s = viewing.elapsed_us / 1e6, viewing.stats.duration_us / 1e6
-        yield *times_s, viewing.stats.stimulus, _stimulus_file(viewing, stimuli), *(viewing.stimulus.size_px or ())
+        yield (
+            *times_s,
+            viewing.stats.stimulus,
+            _stimulus_file(viewing, stimuli),
+            *viewing.size_px,
+            viewing.stats.showing,
+        )
 
 
 def _stimulus_file(viewing: Viewing, stimuli: Path) -> str | None:
@@ -143,6 +150,7 @@ def _sample_sidecar(session: Session, setup: Setup, eye: str) -> dict[str, Any]:
         "Columns": _SAMPLE_COLUMNS,
         "timestamp": {"Description": "From the start. Steps are uneven, as the tracker measured them", "Units": "s"},
         "pupil_size": _PUPIL_SIZES.get(setup.pupil_unit or "", _ANY_PUPIL_SIZE),
+        "showing": {"Description": "The showing in events.tsv whose picture image_x and image_y are on"},
     }
     validation = next((m.values for m in reversed(session.markers) if m.label == "validation" and m.values), {})
     names = {"AverageCalibrationError": "accuracy_deg", "MaximalCalibrationError": "worst_deg"}
@@ -181,5 +189,6 @@ def _trial_sidecar(setup: Setup, task: str) -> dict[str, Any]:
         "trial_type": {"Description": "The id of the displayed picture"},
         "width_px": {"Description": "The picture's own width", "Units": "pixel"},
         "height_px": {"Description": "The picture's own height", "Units": "pixel"},
+        "showing": {"Description": "The number of this showing. Those of stacked pictures overlap in time"},
         "StimulusPresentation": {key: value for key, value in presentation.items() if value},
     }

@@ -20,6 +20,7 @@ _SIGNATURES = {
     "showings.csv": "stimulus showing start_us duration_us width_px height_px px_per_degree participant trial maps",
     "regions.csv": "stimulus showing region dwell_us visits fixations predicted_share actual_share",
     "visits.csv": "stimulus showing region start_us dwell_us",
+    "changes.csv": "stimulus showing id start_us outcome end_us regions participant trial",
     "markers.csv": "t_us label values",
     "events.jsonl": "topic t_us seq epoch",
 }

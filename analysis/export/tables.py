@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ...client.protocol.attention import RegionEvent, RegionStats, Stats
+from ...client.protocol.attention import Change, RegionEvent, RegionStats, Stats
 from ...client.protocol.codec import to_json
 from ...client.protocol.envelope import Message
 from ...client.protocol.errors import GazedError
@@ -20,15 +20,16 @@ from ...daemon.sources.recorded_file import RecordedFile
 from ...drivers.readers.exported import RECT_COLUMNS
 from ...drivers.recording.file import Recording
 from ...models.pipeline import inputs
-from ...models.pipeline.layer import FinishedShowing
+from ...models.pipeline.layer import FinishedShowing, Layer
 from ...models.pipeline.participant import Turns
+from ..counted import CountedFixations
 from ..playback import Job, Listener, Opening, Outcome, Progress, play
-from .counted import CountedFixations
 
 _PLACE = ("stimulus", "image_x", "image_y", "screen_x", "screen_y")
 _STATS = tuple(name for name in Stats.__struct_fields__ if name not in (*Message.__struct_fields__, "final", "regions"))
 _EYES = ("confidence", "left_x", "left_y", "left_pupil", "right_x", "right_y", "right_pupil")
 _CORRECTION = ("raw_x", "raw_y", "offset_x", "offset_y")
+_CHANGE_PLACE = ("image_x", "image_y", "width_px", "height_px", "regions")
 _WHOSE = ("participant", "trial")  # They end every table but that of showings, where they have always stood earlier.
 _COLUMNS = {
     "gaze": ("t_us", "x", "y", "valid", *_PLACE, "shown", *RECT_COLUMNS, "pupil", "pupil_unit", *_EYES, *_CORRECTION),
@@ -37,7 +38,8 @@ _COLUMNS = {
     "blinks": ("start_us", "end_us"),
     "showings": (*_STATS, "width_px", "height_px", "px_per_degree", *_WHOSE, "maps"),
     "regions": ("stimulus", "showing", "region", *RegionStats.__struct_fields__[1:]),
-    "visits": ("stimulus", "showing", "region", "start_us", "dwell_us"),
+    "visits": ("stimulus", "showing", "region", "start_us", "dwell_us", "changed"),
+    "changes": ("stimulus", "showing", "id", "start_us", "outcome", "end_us", *_CHANGE_PLACE),
     "markers": ("t_us", "label", "values"),
 }
 _eyes_of = attrgetter(*_EYES)
@@ -63,17 +65,24 @@ class _Tables(Listener):
             self._writers[name](columns if name == "showings" else (*columns, *_WHOSE))
         self._whose = as_text(self.participant), as_text(self.trial)
         self._standing: _Cells = "0", "0", *self._whose  # The end of each gaze row.
-        self._shown: str | None = None
+        self._layers = opening.layers
+        self._begun: set[Layer] = set()
+        self._top = Stimulus(t_us=0)
+        self._shown: str | None = None  # Its id, as a cell.
         self._rect = _NO_RECT  # As text, so that it is not formatted for every sample.
         self._is_placing = True  # Not so while a picture is on its way out.
         self._showings = 0
         self._turns = Turns(self.participant)
-        self._fixations = CountedFixations(self._write_fixation)
+        self._fixations = CountedFixations()
+        self._appeared: dict[int, Change] = {}  # By id, until the outcome is known.
         self._undecided: list[tuple[_Cells, _Cells]] = []  # Rows from while a `show` is decoded, without `shown`.
         files.callback(self._decide)
+        files.callback(self._write_fixations)
 
     def take_input(self, input: inputs.Input) -> None:
         if type(input) is not inputs.Sample:
+            if isinstance(input, inputs.Start):
+                self._write_fixations()
             super().take_input(input)
             self._whose = as_text(self.participant), as_text(self.trial)
             self._standing = *map(str, self.offset_px), *self._whose
@@ -86,7 +95,10 @@ class _Tables(Listener):
 
     def send(self, m: Message) -> None:
         if type(m) is Gaze:
-            stimulus = m.stimulus and self._shown
+            shown, rect, top = self._shown, self._rect, self._top
+            if m.t_us < top.t_us or (top.under and m.stimulus not in (None, top.stimulus)):
+                shown, rect = self._place_at(m.stimulus or top.stimulus, m.t_us)
+            stimulus = m.stimulus and shown
             row = m.t_us, m.x, m.y, int(m.valid), stimulus, m.image_x, m.image_y, m.screen_x, m.screen_y
             raw = (m.x, m.y) if m.raw_x is None else (m.raw_x, m.raw_y)
             rest = m.pupil, self.setup.pupil_unit, *_eyes_of(m), *raw, *self._standing
@@ -97,17 +109,39 @@ class _Tables(Listener):
                 self._decide()
             if m.valid:
                 self._is_placing = m.image_x is not None or m.beside_x is not None
-            self._writers["gaze"]((*row, self._shown, *(self._rect if self._is_placing else _NO_RECT), *rest))
+            self._writers["gaze"]((*row, shown, *(rect if self._is_placing else _NO_RECT), *rest))
         elif isinstance(m, Fixation):
             self._fixations.add(m)
         elif isinstance(m, Saccade | Blink):
             self._write(f"{m.topic}s", attrgetter(*_COLUMNS[f"{m.topic}s"])(m))
         elif isinstance(m, RegionEvent) and m.phase == "leave":
             self._write("visits", attrgetter(*_COLUMNS["visits"])(m))
+        elif isinstance(m, Change):
+            self._take_change(m)
         elif isinstance(m, Stimulus):
-            self._shown = as_text(m.stimulus)
+            for layer in reversed(self._layers()):
+                if layer not in self._begun:
+                    self._fixations.begin(layer)
+            self._top, self._shown, self._begun = m, as_text(m.stimulus), set(self._layers())
             self._rect, self._is_placing = tuple(map(str, m.rect)) if m.rect else _NO_RECT, True
             self._decide()
+
+    def _place_at(self, id: str | None, t_us: int) -> tuple[str | None, _Cells]:
+        """Return the cells for a picture that lies under another, or has moved since the sample was taken."""
+        layer = next((layer for layer in self._layers() if layer.showing.picture.id == id), None)
+        hit = layer and layer.hit_screen(t_us, 0, 0)
+        return as_text(id), (hit and hit[2].rect) or _NO_RECT
+
+    def _take_change(self, change: Change) -> None:
+        if change.phase == "appeared":
+            self._appeared[change.id] = change
+            return
+        first = self._appeared.pop(change.id)
+        regions = msgspec.json.encode(first.regions).decode()
+        outcome = change.phase, change.t_us
+        self._write(
+            "changes", (first.stimulus, first.showing, first.id, first.start_us, *outcome, *first.rect, regions)
+        )
 
     def _decide(self) -> None:
         """Write the rows that waited to learn which picture was being shown."""
@@ -115,11 +149,12 @@ class _Tables(Listener):
             self._writers["gaze"]((*row, self._shown, *_NO_RECT, *rest))
         self._undecided.clear()
 
-    def _write_fixation(self, fixation: Fixation, whole_end_us: int) -> None:
-        self._write("fixations", (*attrgetter(*_COLUMNS["fixations"][:-1])(fixation), whole_end_us))
+    def _write_fixations(self) -> None:
+        for fixation, whole_end_us in self._fixations.drain():
+            self._write("fixations", (*attrgetter(*_COLUMNS["fixations"][:-1])(fixation), whole_end_us))
 
     def _write(self, table: str, row: Iterable[Any]) -> None:
-        self._writers[table]((*map(as_text, row), *self._whose))
+        self._writers[table]((*(int(cell) if type(cell) is bool else as_text(cell) for cell in row), *self._whose))
 
     def take_finished(self, finished: FinishedShowing) -> None:
         showing, stats = finished.showing, finished.stats

@@ -22,6 +22,7 @@ DRAWN_FIXATIONS = 30  # Of one scanpath.
 TIMELINE_STEPS = 1000  # The width of a timeline, in its SVG's units.
 _PANEL_PIXELS = 720 * 540
 _MAX_SIDE_PX = 4000
+_PAGE_PX = 520, 16_000  # A tall page is drawn this wide, unless that makes it longer than this.
 
 
 class Dot(NamedTuple):
@@ -51,11 +52,13 @@ def jpeg(rgb: Image) -> str:
 
 
 def panel_size(size_px: Size, pixels: int = _PANEL_PIXELS) -> Size:
-    """Return the size at which a picture is drawn: its own shape, with about this many pixels.
+    """Return the size at which a picture is drawn: its own shape, with about this many pixels, or more if it is tall.
 
     Shapes are drawn in these units, so that lines look alike on pictures of every size.
     """
     scale = min(math.sqrt(pixels / math.prod(size_px)), _MAX_SIDE_PX / max(size_px))
+    if size_px[1] > 1.5 * size_px[0]:
+        scale = max(scale, min(_PAGE_PX[0] / size_px[0], _PAGE_PX[1] / size_px[1], 1))
     return max(round(size_px[0] * scale), 1), max(round(size_px[1] * scale), 1)
 
 
@@ -69,6 +72,16 @@ def backdrop(rgb: Image | None, size: Size) -> Image:
     if rgb is None:
         return np.full((size[1], size[0], 3), 96, np.uint8)
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def glimpse_panel(picture: Picture) -> Image | None:
+    """Draw a changing picture as it once looked, if that is known. What it had yet to grow by stays grey."""
+    if picture.glimpse is None:
+        return None
+    panel = backdrop(None, size := panel_size(picture.size_px))
+    width, height = np.ceil(np.multiply(picture.glimpse.size_px, size) / picture.size_px).clip(1, size).astype(int)
+    panel[:height, :width] = backdrop(decode_image(picture.glimpse.image), (int(width), int(height)))
+    return panel
 
 
 def depth_panel(depth: Depth, under: Image) -> Image:

@@ -20,6 +20,7 @@ from ..overlay import overlay
 from ..playback import Progress
 from ..quality import Quality
 from . import charts, figures, formats
+from .changes import change_row
 from .depth import CAP_M, FEATURES, NEIGHBOURHOODS_DEG, DepthTally, compare
 from .estimates import estimate, participant_means
 from .regions import region_rows
@@ -35,18 +36,20 @@ def render(
 ) -> Iterator[str]:
     """Return the HTML in pieces."""
     pictures, sources = study.pictures, study.sources
-    centre_bias, tally = CentreBias(pictures), DepthTally()
+    centre_bias, tally = CentreBias([it.comparable for it in pictures if it.comparable]), DepthTally()
     versions = Counter(picture.id for picture in pictures)
     scores: list[Score] = []
     cards = []
     for done, picture in enumerate(pictures, start=1):
         rgb, depth = figures.original(picture), picture.depth()
-        maps = _maps(picture, rgb, depth, rivals)
-        own = list(score_picture(picture, maps, centre_bias.map(picture)))
+        maps, own = _maps(picture, rgb, depth, rivals if picture.comparable else ()), []
+        if scored := picture.comparable:
+            own = list(score_picture(scored, maps, centre_bias.map(scored)))
+            if depth:
+                tally.add(scored, depth)
         scores += own
-        if depth:
-            tally.add(picture, depth)
-        name = picture.id if versions[picture.id] == 1 else f"{picture.id} ({picture.digest[:8]})"
+        version_name = picture.version[:8] if picture.kind == "still" else picture.version
+        name = picture.id if versions[picture.id] == 1 else f"{picture.id} ({version_name})"
         cards.append(_card(picture, rgb, depth, maps) | {"name": name, "scores": summarise(own)})
         progress(done / len(pictures))
     participants = _participants(sources, pictures, scores)
@@ -94,6 +97,7 @@ def _maps(picture: Picture, rgb: Image | None, depth: Depth | None, rivals: Sequ
 def _card(picture: Picture, rgb: Image | None, depth: Depth | None, maps: dict[str, Maps]) -> Context:
     size = figures.panel_size(picture.size_px)
     under, model = figures.backdrop(rgb, size), next(iter(maps), None)
+    predicted, glimpse = maps[model][0] if model else picture.mosaic, figures.glimpse_panel(picture)
     counts = fixation_counts(picture.points_xy, picture.size_px, grid_shape(picture.size_px, 160 * 120))
     first_looks = (next((look for look in own if len(look.points_xy)), None) for own in picture.by_participant.values())
     return {
@@ -101,14 +105,18 @@ def _card(picture: Picture, rgb: Image | None, depth: Depth | None, maps: dict[s
         "size": size,
         "plain": figures.jpeg(under),
         "heat": figures.jpeg(overlay(under, heat(picture, counts))),
-        "model": model,
-        "prediction": figures.jpeg(overlay(under, maps[model][0])) if model else None,
+        "model": model or next((Path(look.stats.model).name for look in picture.looks if look.stats.model), None),
+        "is_mosaic": model is None,
+        "prediction": None if predicted is None else figures.jpeg(overlay(under, predicted)),
+        "glimpse": None if glimpse is None else figures.jpeg(glimpse),
+        "partial": sum(not look.is_comparable for look in picture.looks),
+        "changes": change_row(picture),
         "depth": figures.jpeg(figures.depth_panel(depth, under)) if depth else None,
         "scanpaths": [look for look in first_looks if look],
         "regions": region_rows(picture),
         "measures": {
             name: estimate((look.participant, getattr(look.stats, name)) for look in picture.looks)
-            for name in ("duration_us", "fixations", "fixation_mean_us", "coverage")
+            for name in ("duration_us", "fixations", "fixation_mean_us", "coverage", "nss")
         },
     }
 

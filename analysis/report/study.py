@@ -2,21 +2,23 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...client.protocol.attention import Region, Stats
+from ...client.protocol.attention import Change, Region, Stats
 from ...client.protocol.messages import Marker
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import Size
+from ...models.grid import Map
 from ...models.pipeline.inputs import Saliency, Setup
 from ...models.saliency.depth import Depth, decode_depth
 from ..quality import Quality
-from ..session import Session, Viewing
+from ..session import Session
 from ..training.dataset import Points
+from ..viewing import Glimpse, Kind, Viewing
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,8 @@ class Look:
     px_per_degree: float
     stats: Stats
     scale_is_rough: bool = False  # Then `px_per_degree` is a guess.
+    is_comparable: bool = True  # As its Viewing has it.
+    changes: tuple[Change, ...] = ()  # Each one's `seen` or `gone`.
 
 
 @dataclass(eq=False)
@@ -37,12 +41,21 @@ class Picture:
     """Complete it before reading its properties, which are cached."""
 
     id: str
-    digest: str
+    version: str  # Tells it from others with its id.
     size_px: Size
+    kind: Kind = "still"
     data: StimulusData | None = None
     saliencies: dict[str, Saliency] = field(default_factory=dict)  # By model: recordings may differ in theirs.
     regions: dict[str, Region] = field(default_factory=dict)  # By name, where each was last.
     looks: list[Look] = field(default_factory=list)
+    mosaic: Map | None = None  # Of the showing in which most of it came into view.
+    glimpse: Glimpse | None = None
+
+    @cached_property
+    def comparable(self) -> "Picture | None":
+        """The picture with only those looks that maps may be scored on, if there are any."""
+        looks = [look for look in self.looks if look.is_comparable]
+        return replace(self, looks=looks) if looks else None
 
     @cached_property
     def by_participant(self) -> dict[str, list[Look]]:
@@ -105,7 +118,7 @@ class Study:
 
     @property
     def pictures(self) -> list[Picture]:
-        """Two files under one id are two pictures."""
+        """Two files under one id are two pictures. Pictures that are not still are told apart by kind and width."""
         return sorted(self._pictures.values(), key=lambda picture: natural(picture.id))
 
     def add(self, name: str, session: Session) -> None:
@@ -132,11 +145,17 @@ class Study:
 
     def _add_viewing(self, participant: str, viewing: Viewing) -> None:
         shown, stats = viewing.stimulus, viewing.stats
-        assert shown.stimulus and shown.digest and shown.size_px
         if not stats.samples:  # Replaced before any sample came: a look of no length would dilute every mean.
             return
-        new = Picture(shown.stimulus, shown.digest, shown.size_px)
-        picture = self._pictures.setdefault((shown.stimulus, shown.digest), new)
+        width, height = viewing.size_px
+        version = str(shown.digest) if viewing.kind == "still" else f"{viewing.kind}, {width} wide"
+        new = Picture(stats.stimulus, version, viewing.size_px, viewing.kind)
+        picture = self._pictures.setdefault((stats.stimulus, version), new)
+        picture.size_px = width, max(picture.size_px[1], height)  # A page grows further for some than for others.
+        if viewing.glimpse and (not picture.glimpse or viewing.glimpse.size_px[1] > picture.glimpse.size_px[1]):
+            picture.glimpse = viewing.glimpse
+        if viewing.mosaic is not None and (picture.mosaic is None or _mapped(viewing.mosaic) > _mapped(picture.mosaic)):
+            picture.mosaic = viewing.mosaic
         picture.data = picture.data or viewing.data
         picture.regions.update((region.name, region) for region in shown.regions)
         if viewing.saliency:
@@ -152,8 +171,14 @@ class Study:
                 viewing.px_per_degree,
                 stats,
                 viewing.scale_is_rough,
+                viewing.is_comparable,
+                tuple(viewing.changes),
             )
         )
+
+
+def _mapped(mosaic: Map) -> float:
+    return float(np.mean(mosaic > 0))
 
 
 def natural(text: str) -> list[str]:

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 
 from ...client.protocol import commands
-from ...client.protocol.envelope import Message, Point
+from ...client.protocol.envelope import Message, Point, Rect
 from ...client.protocol.errors import GazedError, RequestError
 from ...client.protocol.messages import Calibration, Gaze, ScenePose
 from ...client.protocol.replies import Reply
 from ...drivers.tracker import Tracker
+from ...models.geometry.rects import area
 from ...models.geometry.screen import Size
 from ...models.geometry.validation import summarise
 from ...models.pipeline import inputs
@@ -42,6 +43,7 @@ class Calibrator(Output):
         self._task: asyncio.Task[None] | None = None
         self._fields: dict[str, Any] = {}
         self._measuring: tuple[Point, list[Point | None]] | None = None
+        self._outline: tuple[Rect | None, tuple[Point, ...] | None] = None, None  # On the screen, and in the scene.
         self.handlers: Handlers = {
             commands.Calibrate: self._calibrate,
             commands.Validate: self._validate,
@@ -58,6 +60,8 @@ class Calibrator(Output):
         if self._measuring and type(message) is Gaze:
             target, errors_px = self._measuring
             errors_px.append(self._error_px(message, target))
+        elif type(message) is ScenePose:  # Now, since the picture may have scrolled by the next sample.
+            self._outline = self._engine.outlined(message.stimulus), message.corners
 
     async def _calibrate(self, command: commands.Calibrate) -> Reply:
         tracker, screen_px = self._calibrated_tracker(), self._screen_px()
@@ -74,7 +78,8 @@ class Calibrator(Output):
     async def _validate(self, command: commands.Validate) -> Reply:
         width, height = self._screen_px()
         if self._engine.setup.space == "scene" and self._engine.shown_rect is None:
-            raise RequestError("not_available", "a head-mounted tracker needs a picture behind the targets; `show` one")
+            reason = "a head-mounted tracker needs a picture behind the targets; `show` one, or set screen.source"
+            raise RequestError("not_available", reason)
 
         async def walk() -> Results:
             setup, targets = self._engine.setup, []
@@ -164,10 +169,10 @@ class Calibrator(Output):
             return None
         ends = np.array([[(gaze.screen_x, gaze.screen_y), target]], float)
         if self._engine.setup.space == "scene":
-            pose, rect = self._hub.newest.get(ScenePose.topic), self._engine.shown_rect
-            if not isinstance(pose, ScenePose) or not pose.corners or not rect:
+            rect, in_scene = self._outline
+            if not in_scene or not rect or not area(rect):
                 return None
             corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * rect[2:] + rect[:2]
-            to_scene = cv2.getPerspectiveTransform(corners.astype(np.float32), np.array(pose.corners, np.float32))
+            to_scene = cv2.getPerspectiveTransform(corners.astype(np.float32), np.array(in_scene, np.float32))
             ends = np.asarray(cv2.perspectiveTransform(ends, to_scene))
         return cast(Point, tuple((ends[0, 1] - ends[0, 0]).tolist()))

@@ -16,7 +16,7 @@ import msgspec
 from ...client.protocol.codec import to_json
 from ...client.protocol.envelope import Message
 from ...client.protocol.errors import GazedError
-from ...client.protocol.messages import Gaze, Problem, Status
+from ...client.protocol.messages import Gaze, Problem, Status, Stimulus
 from ..config.secrets import read_secret
 from ..config.settings import MqttSettings
 from ..hub import STATES, Hub, Output
@@ -54,6 +54,9 @@ class MqttOutput(Output):
         self._queued = asyncio.Event()
         self._connected = False
         self._gaze_due_s = 0.0
+        self._showings: list[tuple[int, int | None]] = []  # Those of the latest `stimulus`, with its epoch.
+        self._update: Stimulus | None = None  # The newest that waits for the timer.
+        self._update_timer: asyncio.TimerHandle | None = None
         self._fault: str | None = None
 
     def wants(self, topic: str) -> bool:
@@ -69,6 +72,23 @@ class MqttOutput(Output):
             if now_s < self._gaze_due_s:
                 return
             self._gaze_due_s = max(self._gaze_due_s, now_s - period_s / 2) + period_s
+        elif type(message) is Stimulus:
+            before, self._showings = self._showings, [(message.epoch, it.showing) for it in (message, *message.under)]
+            self._update = message if before == self._showings else None
+            if self._update:
+                if not self._update_timer:
+                    self._release_update()
+                return
+        self._enqueue(message)
+
+    def _release_update(self) -> None:
+        """Thin scrolls and repaints like gaze. The last is always sent, since it says how the picture stays."""
+        update, self._update, self._update_timer = self._update, None, None
+        if update:
+            self._enqueue(update)
+            self._update_timer = asyncio.get_running_loop().call_later(1 / self._config.gaze_hz, self._release_update)
+
+    def _enqueue(self, message: Message) -> None:
         if not self._connected or len(self._queue) == MAX_QUEUED:
             self.counts["dropped"] += 1
         if self._connected:

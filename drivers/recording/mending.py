@@ -1,6 +1,6 @@
 """Carries a recording's inputs across a hole. Pure.
 
-The hole may have held a change of participant, setup, picture, regions or correction. The events after it tell what
+The hole may have held a change of participant, setup, pictures or correction. The events after it tell what
 the state was; that state is fed again as ordinary inputs, and what they do not prove is left unknown.
 """
 
@@ -15,9 +15,9 @@ from msgspec.structs import replace
 
 from ...client.protocol.attention import Stats
 from ...client.protocol.envelope import Message, Point
-from ...client.protocol.messages import Gaze, Status, Stimulus
+from ...client.protocol.messages import LIVE_DIGEST, Gaze, Status, Stimulus
 from ...models.geometry.lens import Lens
-from ...models.geometry.screen import ScreenFacts, screen_to_image
+from ...models.geometry.screen import ScreenFacts, Size, screen_to_image
 from ...models.pipeline import inputs
 from .records import Header, Record, Spare, StoredFrame, StoredImage
 
@@ -47,7 +47,8 @@ class Evidence:
     next_stimulus: Stimulus | None = None
     changing: bool = False  # A `show` was being decoded.
     corrected: Gaze | None = None  # The first with a position, unless a Correct precedes it.
-    # These two come before `next_stimulus`.
+    # These come before `next_stimulus`.
+    looked_at: set[str] = field(default_factory=set)
     placed: list[Gaze] = field(default_factory=list)  # The first on a picture, and the last that lies elsewhere on it.
     stats: Stats | None = None
 
@@ -89,6 +90,8 @@ class Evidence:
             self.resume_us, self.starts = record.t_us, isinstance(record, inputs.Start)
         if self.epoch is None and isinstance(record, Message):
             self.epoch = record.epoch
+        if isinstance(record, Gaze) and record.stimulus:
+            self.looked_at.add(record.stimulus)
         match record:
             case Stimulus() if self.resume_us is None:
                 self.stimulus = record
@@ -108,6 +111,9 @@ class Mender:
     def __init__(self, header: Header) -> None:
         self.unknown: set[str] = set()  # In words, what was lost beyond the holes themselves.
         self._config = header.config
+        self._has_updates = header.format_version > 1
+        self._bounded = self._has_updates and bool(header.gazed_version)  # As the latest Show was.
+        self._live_px: Size | None = None  # As the reader of our inputs has it.
         self._t_us = 0
         self._epoch: int | None = None
         self._setup: inputs.Setup | None = None
@@ -119,7 +125,7 @@ class Mender:
         self._stats: Stats | None = None  # and the last of these since.
         self._shown: Stimulus | None = None  # As the reader of our inputs has it.
         self._earlier: dict[str, Stimulus] = {}  # By id.
-        self._saliencies: deque[inputs.Saliency] = deque(maxlen=2)
+        self._saliencies: deque[inputs.Saliency] = deque(maxlen=16)  # Of whole pictures: enough for a stack.
         self._stored: set[str] = set()  # The digests of the pictures whose files have been read.
         self._described: dict[str, str] | None = None  # Digests by id, since a hole that may have held a Picture.
 
@@ -139,7 +145,11 @@ class Mender:
             case StoredImage():
                 self._stored.add(record.digest)
             case inputs.Start():
-                self._offset_px, self._epoch = (0, 0), None
+                self._offset_px, self._epoch, self._live_px = (0, 0), None, None
+            case inputs.LiveScreen() if self._described is not None and self._shown is None:
+                return ()  # An unknown picture may lie over it. If none does, the event that follows says so.
+            case inputs.LiveScreen():
+                self._live_px = record.size_px
             case inputs.Setup():
                 self._setup, self._lens_is_lost = record, False
             case inputs.Correct():
@@ -148,12 +158,16 @@ class Mender:
                 self._participant = record.name
             case inputs.Predictor():
                 self._predictors[record.key] = record
-            case inputs.Saliency():
+            case inputs.Saliency(rect=None):
                 self._saliencies.append(record)
             case inputs.Picture() if self._described is not None:
                 self._describe(record.id, record.digest)
-            case inputs.Show() if self._described is not None and record.id not in self._described:
-                return (inputs.Hide(record.t_us, record.arrival_us),)  # The event that follows describes it.
+            case inputs.Update(digest=str(digest)) if self._described and record.id in self._described:
+                self._described[record.id] = digest
+            case inputs.Show():
+                self._bounded = record.bounded
+                if self._described is not None and record.id not in self._described:  # The next event describes it.
+                    return () if record.keep else self._clear(record.t_us, record.arrival_us)
         return (record,)
 
     def bridge(self, after: Evidence, hints: Sequence[Stimulus]) -> Iterator[inputs.Input]:
@@ -177,20 +191,21 @@ class Mender:
             yield from (inputs.Stop(before_us, before_us),) if self._setup else ()
             yield inputs.Start(t_us, t_us)
             yield from (inputs.Participant(t_us, t_us, self._participant),) if self._participant else ()
-            before_us, self._offset_px = t_us, (0, 0)
+            before_us, self._offset_px, self._live_px = t_us, (0, 0), None
         self._setup, self._epoch = setup, after.epoch
         yield replace(setup, t_us=before_us, arrival_us=before_us)  # Even the same one ends the open fixation.
         if (offset_px := _offset_px(after, self._offset_px)) != self._offset_px:
             self._offset_px = offset_px
             yield inputs.Correct(before_us, before_us, offset_px)
         self._described = {}
-        if restarted or shown != self._shown:
-            self._shown = shown
-            yield inputs.Hide(before_us, before_us)
-            if shown:
-                yield from self._show(shown, min(max(shown.t_us, before_us), t_us) if after.stimulus else t_us)
-        elif shown and shown.stimulus and shown.digest:
-            self._described[shown.stimulus] = shown.digest
+        before, self._shown = self._shown, shown
+        since_us = min(max(shown.t_us, before_us), t_us) if shown and after.stimulus else t_us
+        if not restarted and (shown == before or (self._has_updates and _same_showings(before, shown))):
+            self._described = {id: _digest(layer) for id, layer in _stack(shown).items()}
+            yield from _updates(before, shown, since_us)
+        else:
+            yield from self._clear(before_us, before_us)
+            yield from self._show(shown, since_us)
         yield inputs.Changing(t_us, t_us, refused=not after.changing)
 
     def _follow_event(self, event: Message) -> Iterable[Record]:
@@ -199,29 +214,51 @@ class Mender:
             self._stats = event
         elif isinstance(event, Stimulus):
             self._published, self._shown, self._stats = event, event, None
-            if event.stimulus:
-                self._earlier[event.stimulus] = event
-                if self._described is not None and self._described.get(event.stimulus) != event.digest:
+            stack = _stack(event)
+            self._earlier |= stack
+            if self._described is not None:
+                if any(self._lacks(id, layer) for id, layer in stack.items()):
                     return *self._show(event, event.t_us), event
+                if self._live_px and not stack:
+                    return *self._clear(event.t_us, event.t_us), event
         return (event,)
+
+    def _lacks(self, id: str, layer: Stimulus) -> bool:
+        """Whether the reader of our inputs has yet to be told of this picture."""
+        if layer.digest == LIVE_DIGEST:
+            return self._live_px != layer.size_px
+        return (self._described or {}).get(id) != _digest(layer)
+
+    def _clear(self, t_us: int, arrival_us: int) -> list[inputs.Input]:
+        """Return the inputs that leave no picture, not even the live screen."""
+        live_px, self._live_px = self._live_px, None
+        return [*([inputs.LiveScreen(t_us, arrival_us)] if live_px else []), inputs.Hide(t_us, arrival_us)]
 
     def _describe(self, id: str, digest: str) -> None:
         assert self._described is not None
         self._described[id] = digest
-        if digest not in self._stored:
+        if digest != inputs.NO_PIXELS and digest not in self._stored:
             self.unknown.add(f"so are the pixels of {id!r}, and perhaps its map, so it may not be drawn or scored")
 
-    def _show(self, shown: Stimulus, t_us: int) -> Iterator[inputs.Input]:
-        if shown.stimulus and shown.digest and shown.size_px and self._described is not None:
-            self._describe(shown.stimulus, shown.digest)
-            yield inputs.Picture(t_us, t_us, shown.stimulus, shown.digest, shown.size_px, shown.regions)
-            for saliency in self._saliencies:
-                if (saliency.id, saliency.digest) == (shown.stimulus, shown.digest):
+    def _show(self, shown: Stimulus | None, t_us: int) -> Iterator[inputs.Input]:
+        """Yield the inputs that put up these pictures, from the bottom one."""
+        stack = _stack(shown)
+        for id, layer in reversed(stack.items()):
+            if layer.digest == LIVE_DIGEST:
+                if self._lacks(id, layer):
+                    yield from self._clear(t_us, t_us)
+                    self._live_px = layer.size_px
+                    yield inputs.LiveScreen(t_us, t_us, layer.size_px)
+                    yield inputs.SetRegions(t_us, t_us, id, layer.regions)
+            elif layer.size_px:
+                self._describe(id, digest := _digest(layer))
+                yield inputs.Picture(t_us, t_us, id, digest, layer.size_px, layer.regions)
+                if saliency := next((it for it in self._saliencies if (it.id, it.digest) == (id, digest)), None):
                     if predictor := self._predictors.get(saliency.predictor):
                         yield replace(predictor, t_us=t_us, arrival_us=t_us)
                     yield replace(saliency, t_us=t_us, arrival_us=t_us)
-            if shown.announced:
-                yield inputs.Show(t_us, t_us, shown.stimulus, shown.rect)
+                if layer.announced:
+                    yield inputs.Show(t_us, t_us, id, layer.rect, len(stack) > 1, layer.clip, self._bounded)
 
     def _shown_after(self, after: Evidence, hints: Sequence[Stimulus]) -> Stimulus | None:
         """Return what was displayed at the hole's end, as far as that is proven."""
@@ -238,6 +275,11 @@ class Mender:
         hinted = [hint for hint in reversed(hints) if hint.stimulus == id and hint.rect]
         candidates = [self._earlier[id], *hinted] if id in self._earlier else hinted
         earlier = next((c for c in candidates if all(_places_alike(c, gaze) for gaze in after.placed)), None)
+        # Gaze cannot vouch for what was cut off or covered.
+        is_layered = len(after.looked_at) > 1 or any(it and (it.clip or it.under) for it in (earlier, last, following))
+        if is_layered:
+            self.unknown.add(f"what could be seen of {id!r} is not known after that, so its gaze is not placed on it")
+            return None
         if earlier is None:
             self.unknown.add(f"the showing of {id!r} began there, so its gaze is not placed on it")
             return None
@@ -246,7 +288,10 @@ class Mender:
         if earlier.regions and not same_regions:
             self.unknown.add(f"the regions of {id!r} are not known after that, so they are left out")
             earlier = replace(earlier, regions=())
-        return earlier if same_showing else replace(earlier, digest=UNKNOWN_DIGEST)
+        may_be_repainted = self._has_updates and following is not None  # Then an event is known to be lost.
+        if earlier.digest in (None, LIVE_DIGEST) or (same_showing and not may_be_repainted):
+            return earlier
+        return replace(earlier, digest=UNKNOWN_DIGEST)
 
     def _setup_after(self, after: Evidence) -> inputs.Setup | None:
         setup, status = self._setup, after.status
@@ -264,6 +309,32 @@ class Mender:
         if self._lens_is_lost:
             self.unknown.add("the camera's lens is lost, so gaze is not placed on pictures")
         return setup
+
+
+def _stack(shown: Stimulus | None) -> dict[str, Stimulus]:
+    """Return the displayed pictures by id, the top one first."""
+    return {layer.stimulus: layer for layer in ((shown, *shown.under) if shown else ()) if layer.stimulus}
+
+
+def _digest(layer: Stimulus) -> str:
+    return layer.digest or inputs.NO_PIXELS
+
+
+def _same_showings(before: Stimulus | None, after: Stimulus | None) -> bool:
+    """Whether Updates lead from the one to the other. None takes a clip away, or moves a recognised picture."""
+    old, new = (
+        [(id, it.showing, it.announced, bool(it.clip)) for id, it in _stack(shown).items()] for shown in (before, after)
+    )
+    return bool(before and after and before.epoch == after.epoch and after.announced and old == new)
+
+
+def _updates(before: Stimulus | None, after: Stimulus | None, t_us: int) -> Iterator[inputs.Input]:
+    """Yield what has changed within the showings."""
+    for old, (id, new) in zip(_stack(before).values(), _stack(after).items(), strict=True):
+        if (old.rect, old.clip, old.size_px, old.digest) != (new.rect, new.clip, new.size_px, new.digest):
+            yield inputs.Update(t_us, t_us, id, new.rect, new.clip, new.size_px, _digest(new))
+        if old.regions != new.regions:
+            yield inputs.SetRegions(t_us, t_us, id, new.regions)
 
 
 def _rebuilt_setup(status: Status, config: dict[str, Any]) -> tuple[inputs.Setup, bool]:

@@ -15,7 +15,7 @@ from ....client.protocol import commands
 from ....client.protocol.codec import readable
 from ....client.protocol.envelope import Message
 from ....client.protocol.errors import GazedError
-from ....client.protocol.messages import Blink, Fixation, Gaze, Problem, Saccade
+from ....client.protocol.messages import Blink, Fixation, Gaze, Problem, Saccade, ScenePose
 from ....client.protocol.replies import RecordReply
 from ....drivers.trackers.pupil.shapes import Seconds
 from ...control.dispatch import Dispatcher
@@ -111,7 +111,7 @@ class PupilEndpoint(Output):
 
     def send(self, message: Message) -> None:
         """Publish a message of gazed's in the shapes that scripts subscribe to."""
-        self._translator.note(message)
+        self._translator.note(message, self._engine.outlined(message.stimulus) if type(message) is ScenePose else None)
         if self._translator.subscriptions:
             for shape in self._translator.translate(message, self._engine.setup):
                 self._publish(shape.topic, shape)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ....client.protocol.envelope import Message, Point, Rect
 from ....client.protocol.messages import Blink, Fixation, Gaze, Position, Saccade, ScenePose, Stimulus
 from ....drivers.trackers.pupil import shapes
-from ....models.geometry.screen import Size, is_inside
+from ....models.geometry.rects import area
+from ....models.geometry.screen import Size, is_inside, screen_to_image
 from ....models.pipeline.inputs import Setup
 from .eyes import detections, unknown_eyes
 from .subscriptions import SCREEN_SURFACE, Subscriptions
@@ -43,22 +44,25 @@ class Translator:
     def __init__(self) -> None:
         self.offset_s = 0.0  # This endpoint's clock, less the stream's.
         self.subscriptions = Subscriptions()
-        self._stimulus = Stimulus(t_us=0)
+        self._shown: dict[str, Stimulus] = {}  # By id, the top one first.
         self._pose: ScenePose | None = None
-        self._transforms: dict[str, Any] | None = None
+        self._outlined: Rect | None = None
+        self._transforms: dict[str, dict[str, Any] | None] = {}  # By id.
         self._recent: deque[_Sent] = deque(maxlen=_MAX_SOURCES)
-        self._fixations: list[shapes.FixationOnSurface] = []  # For the next surface message.
+        self._fixations: dict[int | None, list[shapes.FixationOnSurface]] = {}  # For each showing's next message.
 
     def seconds(self, t_us: int) -> float:
         """Return a time of the stream on this endpoint's clock."""
         return t_us / 1e6 + self.offset_s
 
-    def note(self, message: Message) -> None:
-        """Take the state that later messages depend on."""
+    def note(self, message: Message, outlined: Rect | None = None) -> None:
+        """Take the state that later messages depend on. A pose's corners are those of `outlined`, on the screen."""
         if type(message) is Stimulus:
-            self._stimulus, self._transforms, self._fixations = message, None, []
+            self._shown = {it.stimulus: it for it in (message, *message.under) if it.stimulus}
+            self._fixations = {it.showing: self._fixations.get(it.showing, []) for it in self._shown.values()}
+            self._transforms = {}
         elif type(message) is ScenePose:
-            self._pose, self._transforms = message, None
+            self._pose, self._outlined, self._transforms = message, outlined, {}
 
     def translate(self, message: Message, setup: Setup) -> Iterator[Shape]:
         """Yield what stands for a message on Pupil's bus. A position needs the size of its area, or it is left out."""
@@ -71,9 +75,10 @@ class Translator:
             yield self._saccade(message, setup.area_px)
         elif type(message) is Fixation and (fixation := self._fixation(message, setup)):
             yield fixation
-            if placed := self._on_surface(message):
+            for shown, placed in self._on_surfaces(message):
                 moved = msgspec.structs.asdict(fixation) | _moved(fixation, *placed)
-                self._fixations = [*self._fixations[-3:], shapes.FixationOnSurface(**moved)]
+                waiting = self._fixations[shown.showing]
+                waiting[:] = *waiting[-3:], shapes.FixationOnSurface(**moved)
 
     def _gaze(self, message: Gaze, setup: Setup) -> Iterator[Shape]:
         timestamp = self.seconds(message.t_us)
@@ -98,11 +103,13 @@ class Translator:
             for topic in self.subscriptions.gaze_topics
         ]
         yield from forms
-        is_screen = self._stimulus.stimulus == SCREEN_SURFACE  # A picture with that id stands for the screen.
-        if (placed := self._on_surface(message)) and (surface := self._surface(message.t_us, setup)):
-            surface.gaze_on_surfaces.append(_gaze_on_surface(forms[-1 if is_screen else 0], *placed))
-            yield surface
-        if self.subscriptions.wants_screen and not is_screen and (surface := _screen(message, forms[-1], setup)):
+        for shown, placed in self._on_surfaces(message):
+            if surface := self._surface(shown, message.t_us, setup):
+                form = forms[-1 if shown.stimulus == SCREEN_SURFACE else 0]
+                surface.gaze_on_surfaces.append(_gaze_on_surface(form, *placed))
+                yield surface
+        has_screen = SCREEN_SURFACE in self._shown  # A picture with that id stands for the screen.
+        if self.subscriptions.wants_screen and not has_screen and (surface := _screen(message, forms[-1], setup)):
             yield surface
 
     def _saccade(self, saccade: Saccade, area_px: Size) -> shapes.PupilSaccade:
@@ -116,11 +123,24 @@ class Translator:
             amplitude=saccade.amplitude_deg,
         )
 
-    def _on_surface(self, at: Position) -> tuple[Point, bool] | None:
-        x, y = (at.image_x, at.image_y) if at.stimulus else (at.beside_x, at.beside_y)
-        if x is None or y is None or not self._stimulus.size_px or at.stimulus not in (None, self._stimulus.stimulus):
-            return None
-        return shapes.to_norm_pos(x, y, self._stimulus.size_px), at.stimulus is not None
+    def _on_surfaces(self, at: Position) -> Iterator[tuple[Stimulus, tuple[Point, bool]]]:
+        """Yield each picture that a position is on or beside. On a hidden part of one, it is neither."""
+        if at.stimulus not in self._shown and (at.stimulus or at.beside_x is None):
+            return
+        for depth, shown in enumerate(self._shown.values()):
+            x, y, is_on = at.image_x, at.image_y, at.stimulus == shown.stimulus
+            if not shown.size_px:
+                continue
+            if not at.stimulus and depth == 0:
+                x, y = at.beside_x, at.beside_y
+            elif not is_on:
+                if at.screen_x is None or at.screen_y is None or not shown.rect:
+                    continue
+                x, y = screen_to_image(at.screen_x, at.screen_y, shown.size_px, shown.rect)
+                if is_inside(x, y, shown.size_px):
+                    continue
+            if x is not None and y is not None:
+                yield shown, (shapes.to_norm_pos(x, y, shown.size_px), is_on)
 
     def _fixation(self, fixation: Fixation, setup: Setup) -> shapes.PupilFixation | None:
         samples = [sample for sample in self._recent if fixation.start_us <= sample.t_us <= fixation.end_us]
@@ -139,26 +159,38 @@ class Translator:
             base_data=[(self.subscriptions.gaze_topics[0], self.seconds(sample.t_us)) for sample in samples],
         )
 
-    def _surface(self, t_us: int, setup: Setup) -> shapes.PupilSurface | None:
-        name, pose, rect = self._stimulus.stimulus or "", self._pose, self._stimulus.rect
-        if setup.lens and pose and pose.corners and pose.stimulus == name:
-            t_us = pose.t_us
-            self._transforms = self._transforms or _transforms(
-                np.array(pose.corners), np.array([setup.lens.undistort(*corner) for corner in pose.corners])
-            )
-        elif not setup.lens and rect:
-            self._transforms = _rect_transforms(rect)
-        else:
+    def _surface(self, shown: Stimulus, t_us: int, setup: Setup) -> shapes.PupilSurface | None:
+        name = shown.stimulus or ""
+        if name not in self._transforms:
+            self._transforms[name] = self._find_transforms(shown, setup)
+        if (transforms := self._transforms[name]) is None:
             return None
-        fixations, self._fixations = self._fixations, []
+        t_us = self._pose.t_us if setup.lens and self._pose else t_us
+        fixations, self._fixations[shown.showing] = self._fixations[shown.showing], []
         return shapes.PupilSurface(
             topic=f"surfaces.{name}",
             name=name,
             timestamp=self.seconds(t_us),
             gaze_on_surfaces=[],
             fixations_on_surfaces=fixations,
-            **self._transforms,
+            **transforms,
         )
+
+    def _find_transforms(self, shown: Stimulus, setup: Setup) -> dict[str, shapes.Matrix] | None:
+        pose, part, rect = self._pose, self._outlined, shown.rect
+        if not setup.lens:
+            return _rect_transforms(rect) if rect else None
+        if not pose or not pose.corners or pose.stimulus not in self._shown or (part and not area(part)):
+            return None
+        if part and rect:  # The pose may be of another picture, or of the part of this one that is in view.
+            on_surface = np.abs(_CORNERS - (0, 1)) * part[2:] + part[:2] - rect[:2]
+            on_surface = on_surface / rect[2:] * (1, -1) + (0, 1)
+        elif pose.stimulus == shown.stimulus:
+            on_surface = _CORNERS
+        else:
+            return None
+        undistorted = np.array([setup.lens.undistort(*corner) for corner in pose.corners])
+        return _transforms(np.array(pose.corners), undistorted, on_surface)
 
 
 def _screen(message: Gaze, gaze: shapes.PupilGaze, setup: Setup) -> shapes.PupilSurface | None:
@@ -192,9 +224,11 @@ def _rect_transforms(rect: Rect) -> dict[str, shapes.Matrix]:
     return _transforms(corners, corners)
 
 
-def _transforms(frame: NDArray[Any], undistorted: NDArray[Any]) -> dict[str, shapes.Matrix]:
-    transforms = {}
+def _transforms(
+    frame: NDArray[Any], undistorted: NDArray[Any], on_surface: NDArray[Any] = _CORNERS
+) -> dict[str, shapes.Matrix]:
+    transforms, on_surface = {}, on_surface.astype(np.float32)
     for image, corners in (("img", undistorted.astype(np.float32)), ("dist_img", frame.astype(np.float32))):
-        transforms[f"surf_to_{image}_trans"] = cv2.getPerspectiveTransform(_CORNERS, corners).tolist()
-        transforms[f"{image}_to_surf_trans"] = cv2.getPerspectiveTransform(corners, _CORNERS).tolist()
+        transforms[f"surf_to_{image}_trans"] = cv2.getPerspectiveTransform(on_surface, corners).tolist()
+        transforms[f"{image}_to_surf_trans"] = cv2.getPerspectiveTransform(corners, on_surface).tolist()
     return transforms

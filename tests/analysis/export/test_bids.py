@@ -94,7 +94,7 @@ def test_an_existing_data_set_is_added_to_and_no_source_counts_twice(tmp_path):
     one, two = (Job(write_gaze(tmp_path / f"{count}.csv", count), load_config(None, ON_SCREEN)) for count in (50, 60))
     paths = [export_bids(job, root, Run("p1", session="a"))[0] for job in (one, two)]
     assert [path.name.split("_")[3] for path in paths] == ["run-1", "run-2"]
-    assert gzip.decompress(paths[0].read_bytes()).startswith(b"0\t300\t300\tn/a\tn/a\tn/a\n0.02\t")
+    assert gzip.decompress(paths[0].read_bytes()).startswith(b"0\t300\t300\tn/a\tn/a\tn/a\tn/a\n0.02\t")
     with pytest.raises(GazedError, match="--overwrite"):
         export_bids(one, root, Run("p1", session="a"))
     assert export_bids(one, root, Run("p1", session="a"), overwrite=True)[0] == paths[0]

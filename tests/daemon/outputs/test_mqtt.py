@@ -140,3 +140,16 @@ def test_a_password_in_the_url_is_refused_without_being_repeated():
     with pytest.raises(GazedError, match=r"mqtt\.password_file") as refusal:
         private_daemon(settings={"mqtt.url": "mqtt://me:s3cret@127.0.0.1:1"})
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_scroll_is_thinned_but_its_end_and_every_showing_arrive(broker):
+    with private_daemon(settings={**broker.settings, "mqtt.gaze_hz": 1}) as daemon:
+        daemon.wait_for_subscribers("stimulus")
+        messages = (fields for _, fields in broker.read("gazed/+/stimulus") if fields["stimulus"])
+        for id in "ab":
+            daemon.client.show(id, size_px=(100, 4000), rect=(0, 0, 100, 4000))
+        for y in range(1, 61):
+            daemon.client.update("b", rect=(0, -y, 100, 4000))
+        before_end = list(itertools.takewhile(lambda fields: fields["rect"][1] != -60, messages))
+        assert [fields["stimulus"] for fields in before_end[:2]] == ["a", "b"]
+        assert len(before_end) < 20
