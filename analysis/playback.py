@@ -12,6 +12,7 @@ from ..daemon.core import Core
 from ..daemon.hub import Output
 from ..daemon.lifecycle import running
 from ..daemon.sources.opening import open_file
+from ..daemon.sources.recorded_file import RecordedFile
 from ..daemon.sources.replay import ReplayClock, ReplaySource
 from ..daemon.sources.replay_file import ReplayFile
 from ..daemon.sources.sink import ReplaySink
@@ -59,6 +60,7 @@ class Opening:
     read_picture: Callable[[str, str], StimulusData | None]  # By id and digest, while that picture is shown.
     layers: Callable[[], Sequence[Layer]]  # The pictures on the screen, the top one first, at the message in hand.
     read_preview: Callable[[str], Preview | None]  # The newest pixels of a changing picture, by its id.
+    is_intact: Callable[[int, int], bool]  # Whether damage has taken nothing between these times.
 
 
 class Listener(Output):
@@ -121,6 +123,7 @@ def play(job: Job, listen: Callable[[Opening], Listener], progress: Progress = l
             lambda id, digest: file.image(digest) or core.library.read(id, digest),
             lambda: core.engine.layers,
             core.following.pixels.previews.get,
+            file.recording.is_intact if isinstance(file, RecordedFile) else lambda *_: True,
         )
         async with running([*core.parts, source], main=source):
             core.hub.outputs += listen(opening), _ProgressReport(file, progress)

@@ -18,7 +18,7 @@ from .playback import Job, Listener, Opening, Progress, play
 from .quality import Quality, QualityMeter
 from .viewing import OpenViewing, Viewing
 
-# Takes each sample, eye movement and marker, its time from the start, and the number of the showing that a sample is on.
+# Takes each sample, eye movement and marker, its time from the start, and the showing that a sample is on.
 Tap = Callable[[Message, int, int | None], None]
 _BACKDROP = "gazed calibration"  # What the calibration page shows. Gaze on it follows targets, and is no viewing.
 
@@ -90,7 +90,8 @@ class _Collector(Listener):
             for layer in self._opening.layers():
                 (self._open.get(layer.showing.picture.id) or self._begin(layer)).note_display()
         elif isinstance(message, Change) and message.phase != "appeared":
-            self._open[message.stimulus].changes.append(message)
+            if self._opening.is_intact(message.start_us, message.t_us):  # Or else its outcome is unknown.
+                self._open[message.stimulus].changes.append(message)
         elif isinstance(message, Marker):
             if self.participant and self.participant not in self._session.participants:
                 self._session.participants.append(self.participant)  # Or their validation would pass for another's.

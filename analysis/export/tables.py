@@ -65,7 +65,7 @@ class _Tables(Listener):
             self._writers[name](columns if name == "showings" else (*columns, *_WHOSE))
         self._whose = as_text(self.participant), as_text(self.trial)
         self._standing: _Cells = "0", "0", *self._whose  # The end of each gaze row.
-        self._layers = opening.layers
+        self._layers, self._is_intact = opening.layers, opening.is_intact
         self._begun: set[Layer] = set()
         self._top = Stimulus(t_us=0)
         self._shown: str | None = None  # Its id, as a cell.
@@ -138,7 +138,7 @@ class _Tables(Listener):
             return
         first = self._appeared.pop(change.id)
         regions = msgspec.json.encode(first.regions).decode()
-        outcome = change.phase, change.t_us
+        outcome = (change.phase, change.t_us) if self._is_intact(first.start_us, change.t_us) else (None, None)
         self._write(
             "changes", (first.stimulus, first.showing, first.id, first.start_us, *outcome, *first.rect, regions)
         )

@@ -187,6 +187,7 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.progress = 0.0  # Of the latest reading.
+        self._holes: list[Hole] = []  # Likewise.
         self._size = path.stat().st_size
         with path.open("rb") as file:
             opening = file.read(_PROFILE_OFFSET + len(_PROFILE))
@@ -203,12 +204,17 @@ class Recording:
             raise GazedError(f"{path} has format version {header.format_version}; upgrade gazed to read it")
         self.header = header
 
+    def is_intact(self, from_us: int, to_us: int) -> bool:
+        """Whether the latest reading has met no hole within this time."""
+        return not any((hole.from_us or from_us) <= to_us and from_us <= (hole.to_us or to_us) for hole in self._holes)
+
     def records(self, *, events: bool = False) -> Iterator[Record]:
         """Yield the records in order, with or without the events that were published at the time.
 
         Where some are lost, inputs that restore the state stand in for them, and DamagedRecording is raised at the end.
         """
-        mender, holes = Mender(self.header), []
+        mender, self._holes = Mender(self.header), []
+        holes = self._holes
         with self.path.open("rb") as file:
             reader = _Reader(file, Chunks(file))
             for item in reader.read(EVENTS if events else FOLLOWED_EVENTS):

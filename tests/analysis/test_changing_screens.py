@@ -195,3 +195,29 @@ def test_damage_never_puts_gaze_in_the_wrong_place(recording, tmp_path, length):
         differing = [place for t_us, place in read.items() if place != truth[t_us]]
         assert set(differing) <= {(None, None)}, index
         assert length > 1 or len(differing) <= 1, index  # The sample from before the scroll may have no place.
+
+
+def test_a_change_that_was_open_at_a_hole_has_no_outcome(recording, tables, tmp_path):
+    seen, missed = rows(tables / "changes.csv")
+    span = next(span for span, times in chunks(recording) if times and min(times) > int(missed["start_us"]) + 30_000)
+    export_tables(Job(flipped(recording.read_bytes(), span[70], tmp_path / "damaged.mcap"), Config()), tmp_path)
+    outcomes = [row["outcome"] for row in rows(tmp_path / "changes.csv")]
+    assert outcomes in ([seen["outcome"], ""], [seen["outcome"]])  # The second, if its finding was lost as well.
+
+
+def test_a_page_that_grows_further_for_some_keeps_one_heat_map(tmp_path):
+    with Daemon("run", settings=PUSH) as daemon:
+        client = daemon.client
+        client.record_start()
+        for name, height in (("p1", 2000), ("p2", 3000)):
+            client.participant(name)
+            client.show("feed", png(size_px=(1280, 1200)), rect=(0, 0, 1280, 1200))
+            client.update("feed", png(size_px=(1280, height)), rect=(0, 1024 - height, 1280, height))
+            for _ in range(12):
+                time.sleep(0.02)
+                client.sample(600, 924)
+            client.hide()
+        jobs = [Job(Path(client.record_stop()["path"]), Config())]
+        (feed,) = read_study(jobs, Options()).pictures
+        write_report(jobs, tmp_path / "report.html", Options())
+    assert (feed.size_px, feed.points_xy[:, 1].tolist()) == ((1280, 3000), [1900, 2900])
