@@ -14,6 +14,7 @@ def test_the_offset_is_measured_over_a_scrolled_page():
     with Daemon("demo") as daemon:
         client = daemon.client
         poses, messages = client.subscribe("pose"), client.subscribe("calibration")
+        first(poses, lambda pose: pose.state == "locked")  # The slide show is under way.
         client.show("page", page, rect=(0, -1024, 1280, 3072))
         first(poses, lambda pose: pose.stimulus == "page")
         client.correct((12, -9))
