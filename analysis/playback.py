@@ -12,7 +12,6 @@ from ..daemon.core import Core
 from ..daemon.hub import Output
 from ..daemon.lifecycle import running
 from ..daemon.sources.opening import open_file
-from ..daemon.sources.recorded_file import RecordedFile
 from ..daemon.sources.replay import ReplayClock, ReplaySource
 from ..daemon.sources.replay_file import ReplayFile
 from ..daemon.sources.sink import ReplaySink
@@ -123,7 +122,7 @@ def play(job: Job, listen: Callable[[Opening], Listener], progress: Progress = l
             lambda id, digest: file.image(digest) or core.library.read(id, digest),
             lambda: core.engine.layers,
             core.following.pixels.previews.get,
-            file.recording.is_intact if isinstance(file, RecordedFile) else lambda *_: True,
+            file.is_intact,
         )
         async with running([*core.parts, source], main=source):
             core.hub.outputs += listen(opening), _ProgressReport(file, progress)

@@ -120,7 +120,9 @@ class MqttSettings(Section, frozen=True):
     """`[mqtt]`: what goes to a broker."""
 
     url: str | None = None
-    topics: tuple[str, ...] = ("gaze", "fixation", "stimulus", "region", "stats", "prediction", "marker", "status")
+    topics: tuple[str, ...] = (
+        "gaze", "fixation", "stimulus", "region", "change", "stats", "prediction", "marker", "status",
+    )  # fmt: skip
     gaze_hz: Positive = 10
     username: str | None = None
     password_file: Path | None = None

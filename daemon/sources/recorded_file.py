@@ -139,6 +139,10 @@ class RecordedFile(ReplayFile):
                 notes.append("a recording plays with its own maps, so saliency.model is not used")
         return notes
 
+    def is_intact(self, from_us: int, to_us: int) -> bool:
+        """Whether no hole lies between these times."""
+        return self.recording.is_intact(from_us, to_us)
+
     def image(self, digest: str) -> StimulusData | None:
         """Return a stored picture that the steps so far have named."""
         if digest not in self._spooled:

@@ -48,6 +48,10 @@ class ReplayFile(ABC):
     def warnings(self) -> list[str]:
         """Return what the user should know of the file, as far as it has been read."""
 
+    def is_intact(self, from_us: int, to_us: int) -> bool:
+        """Whether damage has taken nothing between these times, as far as the file has been read."""
+        return True
+
     def image(self, digest: str) -> StimulusData | None:
         """Return a picture that the steps so far have named, if the file itself holds it."""
         return None

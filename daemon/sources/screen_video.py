@@ -63,6 +63,10 @@ class WithScreenVideo(ReplayFile):
         """Return the file's, and those about the video."""
         return list(dict.fromkeys([*self._file.warnings(), *self._notes]))
 
+    def is_intact(self, from_us: int, to_us: int) -> bool:
+        """Whether the file is."""
+        return self._file.is_intact(from_us, to_us)
+
     def image(self, digest: str) -> StimulusData | None:
         """Return a picture that the file holds."""
         return self._file.image(digest)

@@ -117,7 +117,10 @@ class Presenter:
         if not frame.pose.of_screen and (entry := self._library.get(frame.pose.stimulus)):
             self._describe(entry)
         pose = replace(frame.pose, t_us=frame.pose.t_us - latency.latency_us)
+        showing = self._engine.showing_number
         self._engine.feed(inputs.Registered(pose.t_us, self._engine.now_us(), pose, *latency))
+        if self._engine.showing_number != showing:
+            self._following.poke()
 
     @property
     def _shown_digests(self) -> tuple[str, ...]:

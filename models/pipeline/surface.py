@@ -285,7 +285,9 @@ class Surface:
         if picture and pose.t_us >= self._void_until_us.get(picture.id, pose.t_us):
             self._void_until_us.clear()  # The monitor has caught up.
             self._locked_us, self._absent_us = pose.t_us, None
-            if self._layer_of(picture) is None and not self.live:
+            # Frames that were under way may name an earlier picture, and nothing would recognise a scrolled one again.
+            is_arranged = self.live or len(self.layers) > 1 or any(layer.placement.window for layer in self.layers)
+            if self._layer_of(picture) is None and not is_arranged:
                 yield from self._display(picture, pose.t_us, now_us, keep=False)
 
     def _miss(self, pose: Pose, now_us: int) -> Iterator[Message]:

@@ -213,6 +213,12 @@ def test_the_live_screen_is_the_picture_whenever_no_other_is_and_keeps_its_regio
     assert shown == [("screen", 1)] * 2 + [("a", 2), ("screen", 3), ("a", 4), ("screen", 3), (None, None)]
 
 
+def test_a_frame_of_an_earlier_picture_does_not_displace_a_scrolled_page():
+    viewer = Viewer("scene").put("page", PAGE_PX, (0, -1000, *PAGE_PX))
+    viewer.see(40, "earlier")
+    assert [it.stimulus for it in viewer.of(Stimulus)] == ["page"]
+
+
 def test_a_pose_of_the_screen_places_head_mounted_gaze_on_a_scrolled_page():
     viewer = Viewer("scene").put("page", PAGE_PX, (0, 0, *PAGE_PX)).scroll(2000)
     viewer.do(inputs.Registered, Pose(0, "locked", "screen", (1280, 1024), HALF_SIZE, 1.0, of_screen=True))
