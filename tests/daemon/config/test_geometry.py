@@ -27,7 +27,7 @@ IN_DEGREES = "scanpath_deg", "saccade_mean_deg", "precision_rms_deg", "coverage"
 def read(path, *settings, video=None):
     """Return a source's session and its gaze."""
     messages = []
-    session = read_session(Job(path, load_config(None, settings), video), tap=lambda m, _: messages.append(m))
+    session = read_session(Job(path, load_config(None, settings), video), tap=lambda m, *_: messages.append(m))
     return session, [message for message in messages if isinstance(message, Gaze)]
 
 
