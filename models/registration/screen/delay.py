@@ -10,6 +10,8 @@ _BIN_US = 4_000
 _ALIKE = 0.4  # A view that correlates less with every still is of something else, or spoilt.
 _RULED_OUT = 0.08  # A delay is wrong if it loses this much more correlation than the best, over all views,
 _RELATIVE = 0.7  # and this share of what the best itself loses.
+_REPEAT = 0.2  # A delay that is this close to the best, between that and a typical one, may be a repeat of it,
+_APART_US = 200_000  # if they lie this far apart.
 _MAX_DOUBT_US = 36_000
 _LEAST_VIEWS = 5
 
@@ -44,7 +46,12 @@ class DelayEvidence:
         if not tested.any():
             return None
         losses, views = self._losses[tested], self._views[tested]
-        least = (losses / views).min()
+        means = losses / views
+        least, typical = means.min(), np.partition(means, len(means) // 2)[len(means) // 2]
+        # A loop is sampled differently each time round, so its repeats match nearly as well, and not just as well.
+        close_us = self._delays_us[tested][means <= least + _REPEAT * (typical - least)]
+        if np.diff(close_us).max(initial=0) > _APART_US:
+            return None
         possible = self._delays_us[tested][losses < _RULED_OUT + (1 + _RELATIVE) * least * views]
         first, last = int(possible[0]), int(possible[-1])
         doubt_us = (last - first) // 2 + _BIN_US

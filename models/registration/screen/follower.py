@@ -11,7 +11,7 @@ from ..optics import Optics
 from ..registrar import Job, Submit
 from ..schedule import SearchSchedule
 from ..view import Frame, Placement, shift
-from .reel import Chance, Reel, When
+from .reel import Chance, Moment, Reel, When
 from .search import Found, anchor, search
 from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
@@ -22,7 +22,9 @@ _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edg
 _KEYFRAME_US = 400_000  # The surroundings are learnt anew this often,
 _STEADY_PX_S = 120.0  # if the scene moves slower than this, in a frame 752 pixels wide.
 _LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
+_GRACE_US = 130_000  # A screen that is lost in a turn is mostly back by then, without a search.
 _RETRY_US = 200_000  # While the content is found and its scroll offset is not.
+_EXPOSURE_STEP = 1.4
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 
@@ -39,7 +41,8 @@ class Follower:
         self._screen: Placement | None = None  # Where it is, or would be.
         self._keyframe: Keyframe | None = None
         self._candidate: tuple[Chance, Sighting] | None = None  # For the next keyframe, once its snapshots have come.
-        self._learnt_us, self._retry_us = -math.inf, math.inf
+        self._held_us, self._learnt_us, self._retry_us = -math.inf, -math.inf, math.inf
+        self._blurred = 0  # A count of the frames that were.
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
         self._unconfirmed_us = 0
@@ -70,6 +73,7 @@ class Follower:
             self._velocity = (found.screen.centre - self._last.screen.centre) / elapsed_s
         self._screen, self._optics, self._search = found.screen, found.screen.optics, None
         self._schedule.locked(frame.t_us)
+        self._held_us = frame.t_us
 
     def _learn(self, now: Chance, reel: Reel, found: Sighting) -> None:
         """Now and then, take a sharp frame for the keyframe. It is placed without the last one, so nothing drifts."""
@@ -91,7 +95,7 @@ class Follower:
         if self._last and abs(self._velocity) * self._exposure_s < _SHARP_PX * self._last.step_px:
             drift = self._velocity * min(elapsed_s, 0.12)
             guess = self._last.screen.carried(shift(drift.real, drift.imag))
-            if moment := now.moment(reel, guess):
+            if moment := reel.moment(None, now.when) if now.when.is_sure else now.moment(reel, guess):
                 found = sight(frame, moment, self._keyframe, guess, TRACKED, rounds=3)
                 if found and found.is_placed and found.agreement > self._last.agreement - 0.15:
                     yield found
@@ -101,7 +105,7 @@ class Follower:
             yield self._around(now, reel, self._screen, width / 8)
         if self._keyframe and not self._last:  # The room's motion may have misled.
             yield self._around(now, reel, self._keyframe.screen, width / 2)
-        if found := self._searched(now, reel):
+        if frame.t_us > self._held_us + _GRACE_US and (found := self._searched(now, reel)):
             yield from self._taken_up(now, reel, found)
 
     def _taken_up(self, now: Chance, reel: Reel, found: Found) -> Iterator[Sighting | None]:
@@ -135,25 +139,36 @@ class Follower:
 
     def _near(self, now: Chance, reel: Reel, guess: Placement) -> Sighting | None:
         """Place the screen from a guess that is a few pixels off, in a frame that motion may have blurred."""
-        frame, blur_px = now.frame, self._velocity * self._exposure_s
-        blur_px *= abs(blur_px) > _SHARP_PX
-        moment = now.moment(reel, guess)
-        nearer = moment and closer(frame, moment, self._keyframe, guess, TRACKED, blur_px)
+        blurred = abs(self._velocity) * self._exposure_s > _SHARP_PX
+        if not (moment := now.moment(reel, guess)):
+            return None
+        if blurred and (found := self._exposed(now.frame, moment, guess)):
+            return found
+        nearer = closer(now.frame, moment, self._keyframe, guess, TRACKED, self._velocity * self._exposure_s * blurred)
         if not (nearer and (moment := now.moment(reel, nearer))):
             return None
-        coarser = min(math.floor(abs(blur_px) / 5), 2)
-
-        def exposed(exposure_s: float) -> Sighting | None:
-            blur = self._velocity * exposure_s if blur_px else 0j
-            return sight(frame, moment, self._keyframe, nearer, TRACKED, coarser=coarser, blur_px=blur)
-
-        found = exposed(self._exposure_s)
-        if blur_px and not (found and found.is_placed and found.alignment.score > 0.85):
-            for exposure_s in [each for each in EXPOSURES_S if 0.1 < abs(math.log(each / self._exposure_s)) < 0.9]:
-                other = exposed(exposure_s)
-                if other and other.is_placed and (not found or other.alignment.score > found.alignment.score):
-                    found, self._exposure_s = other, exposure_s
+        if blurred:
+            return self._exposed(now.frame, moment, nearer)
+        found = sight(now.frame, moment, self._keyframe, nearer, TRACKED)
         return found if found and found.is_placed else None
+
+    def _exposed(self, frame: Frame, moment: Moment, guess: Placement) -> Sighting | None:
+        """Align under motion blur. The exposure is unknown, so now and then a longer or a shorter one is tried too."""
+        self._blurred += 1
+        exposures_s = [self._exposure_s]
+        if self._blurred % 3 == 0:
+            other_s = self._exposure_s * (_EXPOSURE_STEP if self._blurred % 2 else 1 / _EXPOSURE_STEP)
+            exposures_s.append(min(max(other_s, EXPOSURES_S[0]), EXPOSURES_S[-1]))
+        coarser, placed = 1 + (abs(self._velocity) * self._exposure_s > 4 * _SHARP_PX), []
+        for exposure_s in exposures_s:
+            blur_px = self._velocity * exposure_s
+            found = sight(frame, moment, self._keyframe, guess, TRACKED, coarser=coarser, blur_px=blur_px)
+            if found and found.is_placed:
+                placed.append((found, exposure_s))
+        if not placed:
+            return None
+        found, self._exposure_s = max(placed, key=lambda each: each[0].alignment.score)
+        return found
 
     def _searched(self, now: Chance, reel: Reel) -> Found | None:
         """Collect a finished search, or start the next if one is due."""

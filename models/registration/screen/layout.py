@@ -16,6 +16,7 @@ from ..view import Box, Matrix, Placement, shift
 from .reel import Part, Still
 
 _MAX_AREA = 15_600  # Of the screen's pixels in view. More would cost time and gain little.
+_FRAME_PIXELS = 1.6  # At least this many to one of a layout's, likewise.
 _MAX_REACH = 1.0  # Of the surroundings on each side of a still, in halves of its own size.
 
 
@@ -31,7 +32,7 @@ class Layout:
         """Return the layout that suits a still's size in the frame, or one that is some steps `coarser`."""
         place, (left, top, right, bottom) = screen.adjusted(still.to_screen), _reaches(still.part)
         most = _MAX_AREA / max(place.in_view, 0.3) / (1 + (left + right) / 2) / (1 + (top + bottom) / 2)
-        area = min(place.area_px if place.in_view else 1, most)
+        area = min(place.area_px / _FRAME_PIXELS if place.in_view else 1, most)
         side = 2 ** ((math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3) - coarser) / STEPS_PER_OCTAVE)
         stretch = math.sqrt(min(max(still.grey.shape[1] / still.grey.shape[0], 1 / 16), 16))
         width, height = (max(round(length / BLOCK), 2) * BLOCK for length in (side * stretch, side / stretch))

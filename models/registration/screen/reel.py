@@ -71,6 +71,11 @@ class When(NamedTuple):
     complete: bool = False  # Whether all the snapshots of that time have come by now.
 
     @property
+    def is_sure(self) -> bool:
+        """Whether the time alone is enough to pick a still."""
+        return self.doubt_us < _BRIEF_US / 2
+
+    @property
     def is_telling(self) -> bool:
         """Whether the time is sure enough to narrow down what the frame shows."""
         return self.doubt_us <= _TIMED_US
@@ -129,8 +134,8 @@ class Reel:
             best = int(scores.argmax())
         # Content that has scrolled looks the same from a shifted place, so any still of that time may be the true one.
         others = set(self._span(when)) if when.is_telling else set()
-        if best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US:
-            others |= {max(best - 1, 0), best + 1}
+        if not when.is_telling or (best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US):
+            others |= {max(best - 1, 0), min(best + 1, last)}
         likeness, part = self.signatures @ self.signatures[best], self.stills[best].part
         rival = min(
             others - {best}, key=lambda each: (self.stills[each].part == part, likeness[each], each), default=None
@@ -153,8 +158,10 @@ class Chance(NamedTuple):
     when: When
 
     def moment(self, reel: Reel, guess: Placement) -> Moment | None:
-        """Return the moment that is most like what the frame shows in this place, or None if that is out of view."""
-        return reel.moment(reel.view(self.frame, guess), self.when) if guess.in_view else None
+        """Return the moment that is most like what the frame shows in this place, or None if it cannot be one."""
+        if not guess.is_plausible:
+            return None
+        return reel.moment(reel.view(self.frame, guess) if len(reel.stills) > 1 else None, self.when)
 
     def aged(self) -> "Chance":
         """Return this chance as it is once its snapshots have all come."""

@@ -19,7 +19,9 @@ from .reel import Reel, Still, When
 _REACH_US = 620_000  # Of the delay, either way.
 _KEPT_US = 2 * _REACH_US + 200_000  # Of snapshots, before the newest frame.
 _MAX_STILLS = 240  # Bounds the memory while no frames come.
-_KEEP = 0.98  # Of the evidence for the delay, with each view: it follows a change within a few seconds.
+_KEEP = 0.94  # Of the evidence for the delay, with each view: it follows a change within a few seconds.
+_CHECK_US = 100_000  # Between the views that check a delay once it is settled.
+_UNLIKE = 0.6  # Content of less likeness may have changed before its snapshot has come.
 _BETWEEN_US = 70_000  # The screen may have moved this long before a snapshot tells of it.
 
 
@@ -79,7 +81,8 @@ class ScreenRegistrar:
         if not (found := self._follower.follow(now, self._reel, when)):
             return Pose(t_us, "searching")
         screen, size_px = found.screen, self._reel.stills[-1].size_px
-        if self._reel.times_us[-1] > t_us - _REACH_US or (found.likeness or 1) < 0.6:
+        changing = self._reel.times_us[-1] > t_us - _REACH_US or (found.likeness or 1) < _UNLIKE
+        if changing and not (self._delay and self._views and t_us < self._views[-1][0] + _CHECK_US):
             self._views.append((t_us, self._reel.view(now, screen)))
         return Pose(
             t_us,

@@ -116,7 +116,7 @@ def sight(
     """Align from a guess of the screen's place that is within two of the sheet's pixels. `blur_px` is motion blur."""
     layout = Layout.of(moment.still, guess, coarser)
     start = guess.adjusted(layout.to_screen)
-    if not start.in_view:
+    if not start.is_plausible:
         return None
     smear = 0j
     if blur_px:
