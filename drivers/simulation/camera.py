@@ -15,8 +15,7 @@ from .display import GREY, Slide
 from .head import Head
 from .scenes import Scene
 
-_BEZEL_PX = 64  # In screen pixels.
-_MARGIN_PX = 96  # The bezel and a transparent border.
+_MARGIN_PX = 96  # The bezel and a transparent border, in screen pixels.
 _WALL_BEHIND_MM = 600
 _ROOM_STEP = 8  # The room's warp is computed at every eighth pixel.
 _HAND_EVERY_US, _HAND_US = 4_000_000, 900_000
@@ -81,7 +80,8 @@ class SimulatedCamera:
         width, height = (side // self._shrink for side in self._screen.size_px)
         rgb = slide.paint(self._screen.size_px, self._shrink) if slide else np.full((height, width, 3), GREY, np.uint8)
         monitor = cv2.cvtColor(cv2.LUT(rgb, _SCREEN_RESPONSE), cv2.COLOR_RGB2BGRA)
-        for border_px, colour in ((_BEZEL_PX, (26, 24, 24, 255)), (_MARGIN_PX - _BEZEL_PX, (0, 0, 0, 0))):
+        bezel_px = self._scene.bezel_px
+        for border_px, colour in ((bezel_px, (26, 24, 24, 255)), (_MARGIN_PX - bezel_px, (0, 0, 0, 0))):
             side = border_px // self._shrink
             monitor = cv2.copyMakeBorder(monitor, side, side, side, side, cv2.BORDER_CONSTANT, value=colour)
         return cv2.GaussianBlur(monitor, (0, 0), 0.6 * self._scale / self._shrink)

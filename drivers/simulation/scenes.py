@@ -18,6 +18,7 @@ class Scene:
     noise_levels: float = 2.5
     glare_levels: float = 0
     hand: bool = False  # Whether a hand passes before the screen now and then.
+    bezel_px: int = 64  # The width of the monitor's dark frame, in screen pixels: a multiple of 16, up to 80.
     slide_us: int = 5_000_000
     gap_us: int = 400_000  # Of grey, after each slide.
     gaze_noise_deg: float = 0.05

@@ -152,7 +152,7 @@ def canvas(frame: Frame, placement: Placement, size: Size, margin: int) -> tuple
     return pixels[window], frame.contains(np.asarray(cv2.resize(nodes, None, fx=NODE_PX, fy=NODE_PX)[window]))
 
 
-def contrast(grey: Grey) -> Floats:
+def contrast(grey: Grey | Floats) -> Floats:
     """Return the image band-passed, with its local contrast evened out.
 
     Any two photographs correlate highly as they are. After this, only the same one does.

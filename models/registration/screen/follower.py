@@ -13,8 +13,8 @@ from ..schedule import SearchSchedule
 from ..view import Frame, Placement, shift
 from .reel import Chance, Moment, Reel, When
 from .search import Found, anchor, search
-from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
+from .surround import BEZELS, Keyframe
 from .unscroll import SPAN_US
 
 _ALIKE = 0.35  # Content of this likeness confirms that the screen shows what the snapshots do.
@@ -42,6 +42,7 @@ class Follower:
         self._keyframe: Keyframe | None = None
         self._candidate: tuple[Chance, Sighting] | None = None  # For the next keyframe, once its snapshots have come.
         self._held_us, self._learnt_us, self._retry_us = -math.inf, -math.inf, math.inf
+        self._thinner = False  # Keyframes try a thinner and a thicker bezel in turn.
         self._blurred = 0  # A count of the frames that were.
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
@@ -86,8 +87,11 @@ class Follower:
             chance, held = self._candidate
             if t_us >= chance.frame.t_us + _LOOK_BACK_US * held.sheet.moment.overtaken:
                 self._candidate = None
-                if anchored := anchor(chance, reel, held.screen):
-                    self._keyframe = Keyframe(chance.frame, anchored.screen)
+                own = BEZELS.index(self._keyframe.bezel) if self._keyframe else 0
+                bezels = BEZELS[max(own - self._thinner, 0) :][:2]
+                self._thinner = not self._thinner
+                if anchored := anchor(chance, reel, held, bezels):
+                    self._keyframe = anchored.keyframe(chance.frame)
 
     def _sightings(self, now: Chance, reel: Reel, elapsed_s: float) -> Iterator[Sighting | None]:
         """Yield the outcome of each way to place the screen, the cheapest first."""
@@ -167,7 +171,7 @@ class Follower:
                 placed.append((found, exposure_s))
         if not placed:
             return None
-        found, self._exposure_s = max(placed, key=lambda each: each[0].alignment.score)
+        found, self._exposure_s = max(placed, key=lambda each: each[0].score)
         return found
 
     def _searched(self, now: Chance, reel: Reel) -> Found | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -15,14 +16,13 @@ from ..outlines import WITHIN_BEZEL, outlines
 from ..schedule import Area
 from ..view import Frame, Placement, shift
 from .reel import Chance, Moment, Reel, Still
-from .sheet import Keyframe
 from .sighting import Sighting, closer, sight, slid
+from .surround import BEZELS, Keyframe
 from .unscroll import unscrolled
 
 _ALIKE = 0.45  # The likeness of content that makes a placed screen this screen,
 _CONVINCING = 0.62  # and that which it needs without an edge.
 _RESTING = 0.95  # Stills whose signatures correlate more are as good as the same.
-_CLEAR = 0.8  # An alignment that scores less may have stuck a little way off.
 _DESCRIBED = 4  # The most stills whose features are detected for one search.
 
 
@@ -54,9 +54,9 @@ def search(
         if chance in doubted or not (found := _recognised(chance, reel, guess)):
             continue
         if verified := _verified(chance, frames, reel, found):
-            return Found(Keyframe(chance.frame, verified.screen), certain=True)
+            return Found(verified.keyframe(chance.frame), certain=True)
         if (found.likeness or 0) > _CONVINCING:
-            doubted[chance] = Found(Keyframe(chance.frame, found.screen), certain=False)
+            doubted[chance] = Found(found.keyframe(chance.frame), certain=False)
             if chance is last:
                 break
     return next(iter(doubted.values()), None)
@@ -113,7 +113,7 @@ def _recognised(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None
 
 def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighting) -> Sighting | None:
     """Return the screen's place, near content that was found, if the scroll offset is certain."""
-    if anchored := anchor(chance, reel, found.screen):
+    if anchored := anchor(chance, reel, found, BEZELS):
         return anchored
     moment = chance.moment(reel, found.screen)
     if not moment or moment.behind or (moment.rival and moment.overtaken) or (found.likeness or 0) < _ALIKE:
@@ -126,17 +126,21 @@ def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighti
     return found if _is_convincing(found) else None
 
 
-def anchor(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None:
-    """Place the screen from a close guess, by its edge and by content at rest, without any learnt surroundings."""
-    timely = reel.moment(None, chance.when)
+def anchor(chance: Chance, reel: Reel, near: Sighting, bezels: Sequence[float]) -> Sighting | None:
+    """Place the screen by its edge and by content at rest, without any learnt surroundings. Each bezel is tried."""
+    frame, guess, timely = chance.frame, near.screen, reel.moment(None, chance.when)
     steady = timely.rival is None or timely.rival.signature @ timely.still.signature > _RESTING
     resting = steady and chance.when.is_telling
-    moment = timely if resting else chance.moment(reel, guess)
-    found = sight(chance.frame, moment, None, guess, GUESSED) if moment else None
-    if resting and not (found and found.alignment.score > _CLEAR):
-        for _, _, nearer in slid(chance.frame, [timely.still], None, guess, math.sqrt(abs(guess.area_px)) / 8):
-            found = sight(chance.frame, timely, None, nearer, GUESSED)
-    return found if found and found.is_placed and (found.likeness or 0) > _ALIKE else None
+    if not (moment := timely if resting else chance.moment(reel, guess)):
+        return None
+    if resting and (near.likeness or 0) < _CONVINCING:  # It may be held a line of text off.
+        for _, _, place in slid(frame, [timely.still], None, guess, math.sqrt(guess.area_px) / 8):
+            guess = place
+    rough = replace(near.keyframe(frame), screen=guess, sure=False)
+    keyframes = [replace(rough, bezel=bezel) for bezel in bezels] if moment.still.has_edge else [None]
+    sightings = filter(None, (sight(frame, moment, keyframe, guess, GUESSED) for keyframe in keyframes))
+    placed = [found for found in sightings if found.is_placed and (found.likeness or 0) > _ALIKE]
+    return max(placed, key=lambda found: found.score, default=None)
 
 
 def _alone(frame: Frame, still: Still, guess: Placement) -> Sighting | None:

@@ -2,34 +2,25 @@
 
 import functools
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from ..align import Slack
-from ..template import BLOCK, LENS_SIGMA, Pattern, blocks, centred, smear_kernel, smooth
-from ..view import Floats, Frame, Placement, canvas
+from ..template import BLOCK, Pattern, blocks, centred, smear_kernel, smooth
+from ..view import Floats
 from .layout import Layout
 from .reel import Moment, Still
+from .surround import Keyframe, own_contrast, painted, surround
 
-_BLEED = 2  # Pixels beyond its edge that a still's light reaches.
-_BEZEL = 18.0  # The grey of a bezel that has not been seen yet.
 _SURE_EDGE = 8.0 * BLOCK  # The norm of an edge's block that shows even if the bezel has quite another grey.
-_LEVELS = (np.linspace(0, 1, 256) ** 1.1 * 215 + 15).astype(np.float32)  # How a camera roughly sees a screen's greys.
+_ROUGH_EDGE = 0.2  # The weight of an edge beside which nothing is known.
+_SUPPOSED_EDGE = 0.5  # And of one whose bezel is supposed.
 _PARALLAX_PX = 0.7  # The room is not in the screen's plane. In scene pixels.
 _UNTOLD_PX = 0.5  # How far content may have scrolled unnoticed, before a snapshot tells of it.
 _MOVED, _EDGE_MOVED = 0.02, 0.3  # A block that changes by this share of its energy is moving.
+_OWN_LINE = 0.5  # The least share of a block's contrast that makes it the surroundings' own.
 _FAR_PX = 8.0  # The slip of content that has moved too far to tell how far.
-
-
-@dataclass(frozen=True, eq=False)
-class Keyframe:
-    """A frame in which the screen's place was sure. It tells what surrounds the screen."""
-
-    frame: Frame
-    screen: Placement
 
 
 class Sheet:
@@ -45,7 +36,9 @@ class Sheet:
         self.content, self.surroundings = layout.regions
         # Blocks of which the sheet knows nothing are left out.
         edge = ~self.surroundings & (self.pattern.norms > _SURE_EDGE) & still.has_edge
-        self.weights = (self.content | edge | _surround(layout, keyframe)[1]).astype(np.float32)
+        self.weights = (self.content | edge | surround(layout, keyframe)[1]).astype(np.float32)
+        if not (keyframe and keyframe.sure):
+            self.weights[edge & ~self.content] = _SUPPOSED_EDGE if keyframe else _ROUGH_EDGE
         self.moving, self.slip_px = np.zeros_like(self.content), 0.0
         if rival and rival.part != still.part:
             self.moving, self.slip_px = ~self.surroundings, _FAR_PX
@@ -65,6 +58,8 @@ class Sheet:
         alike = np.vecdot(self.pattern.basis[:, :, 0], other).clip(0) ** 2 / energy
         change = (1 - alike).clip(0, 1) * self.pattern.texture
         self.moving = change > np.where(self.content, _MOVED, _EDGE_MOVED)
+        if self.moment.still.has_edge:  # A thin bezel's outer edge shows whatever the content does beside it.
+            self.moving &= self.content | (own_contrast(self.layout, self.keyframe) < _OWN_LINE * self.pattern.norms)
         if len(changes := np.sort(change[self.moving])):
             typical = float(changes[len(changes) * 2 // 3])
             self.slip_px = min(math.sqrt(typical) / (1.001 - typical) * 0.7, _FAR_PX)
@@ -74,38 +69,9 @@ class Sheet:
 sheet = functools.lru_cache(4)(Sheet)
 
 
-def painted(still: Still, layout: Layout, keyframe: Keyframe | None) -> Floats:
-    """Return a still amid its surroundings, as a camera at rest would see them."""
-    inner = np.asarray(cv2.LUT(still.at(layout.inner), _LEVELS), np.float32)
-    left, top, right, bottom = layout.borders
-    if still.has_edge or keyframe:
-        pixels = _surround(layout, keyframe)[0].copy()
-        pixels[top:-bottom, left:-right] = inner
-    else:
-        pixels = np.pad(inner, ((top, bottom), (left, right)), "edge")
-    near = pixels[top - _BLEED : _BLEED - bottom, left - _BLEED : _BLEED - right]
-    near[:] = cv2.GaussianBlur(near, (5, 5), LENS_SIGMA, borderType=cv2.BORDER_REPLICATE)
-    return pixels
-
-
 def _seen(still: Still, layout: Layout, keyframe: Keyframe | None, smear: complex) -> Floats:
     pixels = painted(still, layout, keyframe)
     if smear:
         kernel = smear_kernel(smear.real, smear.imag)
         pixels = np.asarray(cv2.filter2D(pixels, -1, kernel, borderType=cv2.BORDER_REPLICATE), np.float32)
     return smooth(pixels)
-
-
-@functools.lru_cache(8)
-def _surround(layout: Layout, keyframe: Keyframe | None) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return the border's pixels, without the light of what the screen showed then, and which blocks were in view."""
-    if keyframe is None:
-        pixels = np.full(layout.size[::-1], _BEZEL, np.float32)
-        return pixels, np.zeros(blocks(pixels).shape[:2], np.bool_)
-    seen, inside = canvas(keyframe.frame, keyframe.screen.adjusted(layout.to_screen), layout.size, 0)
-    pixels = np.where(inside, seen, np.float32(_BEZEL))
-    left, top, right, bottom = (border - _BLEED for border in layout.borders)
-    near = pixels[top - 1 : 1 - bottom, left - 1 : 1 - right]  # Its outermost pixels are all surroundings.
-    for side in (near, near[::-1], near.T, near.T[::-1]):
-        side[1 : _BLEED + 1, 1:-1] = side[0, 1:-1]
-    return pixels, np.asarray(blocks(inside.astype(np.float32)).all(axis=-1))

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from ..align import Alignment, Prior, solve
 from ..follow import Vicinity
-from ..template import STEPS_PER_OCTAVE
+from ..template import BLOCK, STEPS_PER_OCTAVE
 from ..view import Floats, Frame, Placement, contrast
 from .layout import Layout
 from .reel import Moment, Still
-from .sheet import Keyframe, Sheet, painted, sheet
+from .sheet import Sheet, sheet
+from .surround import BEZELS, Keyframe, painted
 
 _MATCHED = 0.6  # A block that correlates less tells nothing of the screen's place.
 _AGREED = 0.55  # The mean correlation that the witnesses of each axis need.
@@ -22,6 +23,7 @@ _BY_CHANCE = 0.04  # This share of moving blocks may look as if they had not mov
 _SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.
 _LIMIT_PX = 1.6  # Of the estimated error, in a frame 752 pixels wide.
 _BLANK = 6.0  # Content with fewer textured blocks says nothing of which screen this is.
+_DIM = 20  # A screen of about this grey or less tells little of the camera's gain.
 _SLIDE_STEPS = 4  # How much coarser than the finest a pattern is slid.
 
 
@@ -46,6 +48,11 @@ class Sighting:
         return self.alignment.error_from(matched if self.is_resting else matched & ~self._of(self.sheet.moving))
 
     @functools.cached_property
+    def score(self) -> float:
+        """The mean correlation of the textured blocks that the sheet knows."""
+        return float(np.vdot(self._texture, self.alignment.correlations) / (self._texture.sum() + 1e-6))
+
+    @functools.cached_property
     def likeness(self) -> float | None:
         """The mean correlation of the content, less what chance could give it. None for a blank screen."""
         weights = self._texture * self._of(self.sheet.content)
@@ -63,8 +70,6 @@ class Sighting:
             needed = max(needed, _BY_CHANCE * float(firm[self._of(sheet.moving)].sum()))
             firm = firm * ~self._of(sheet.moving)
         content = self._of(sheet.content)
-        if sheet.keyframe is None:  # A bezel may be lighter than the screen.
-            correlations = np.where(content, correlations, np.abs(correlations))
         # A vertical edge matches at any height, so each block counts for the axis on which it would notice a shift.
         notices = np.square(sheet.pattern.response[self.alignment.window]).sum(axis=2).reshape(-1, 2)
         witnesses = firm.reshape(-1, 1) * notices / (notices.sum(axis=1, keepdims=True) + 1e-9)
@@ -88,6 +93,17 @@ class Sighting:
     def is_resting(self) -> bool:
         """Whether the content is as good as still."""
         return self.sheet.slip_px * self.step_px <= _SLIGHT_PX
+
+    def keyframe(self, frame: Frame) -> Keyframe:
+        """Return the frame that this is a sighting in, as a keyframe."""
+        shown = self._of(self.sheet.content) & self.alignment.visible
+        seen, expected = (
+            self.alignment.raw[shown].sum() / BLOCK**2,
+            self.sheet.pattern.levels[self.alignment.window][shown].sum(),
+        )
+        doubt = _DIM * (int(shown.sum()) + 1)
+        bezel = self.sheet.keyframe.bezel if self.sheet.keyframe else BEZELS[-1]
+        return Keyframe(frame, self.screen, float((seen + doubt) / (expected + doubt)), bezel)
 
     @property
     def _limit_px(self) -> float:
@@ -134,7 +150,7 @@ def closer(
 ) -> Placement | None:
     """Improve a guess that is within about 3% of the screen's width, so that `sight` can finish."""
     rough = sight(frame, moment, keyframe, guess, prior, coarser=STEPS_PER_OCTAVE, blur_px=blur_px)
-    return rough.screen if rough and rough.alignment.score > 0.15 and rough.screen.is_plausible else None
+    return rough.screen if rough and rough.score > 0.15 and rough.screen.is_plausible else None
 
 
 def slid(
@@ -146,6 +162,6 @@ def slid(
         return []
     vicinity, found = Vicinity(frame, start, layout.size, reach_px), []
     for still in stills:
-        score, place = vicinity.best(contrast(painted(still, layout, keyframe).astype(np.uint8)))
+        score, place = vicinity.best(contrast(painted(still, layout, keyframe)))
         found.append((score, still, place.before(layout.to_screen)))
     return sorted(found, key=lambda each: -each[0])
