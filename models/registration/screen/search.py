@@ -138,9 +138,9 @@ def anchor(chance: Chance, reel: Reel, near: Sighting, bezels: Sequence[float]) 
             guess = place
     rough = replace(near.keyframe(frame), screen=guess, sure=False)
     keyframes = [replace(rough, bezel=bezel) for bezel in bezels] if moment.still.has_edge else [None]
-    sightings = filter(None, (sight(frame, moment, keyframe, guess, GUESSED) for keyframe in keyframes))
+    sightings = filter(None, (sight(frame, moment, keyframe, guess, GUESSED, coarser=-1) for keyframe in keyframes))
     placed = [found for found in sightings if found.is_placed and (found.likeness or 0) > _ALIKE]
-    return max(placed, key=lambda found: found.score, default=None)
+    return max(placed, key=lambda found: found.edge_score, default=None)
 
 
 def _alone(frame: Frame, still: Still, guess: Placement) -> Sighting | None:

@@ -15,7 +15,6 @@ from .surround import Keyframe, own_contrast, painted, surround
 
 _SURE_EDGE = 8.0 * BLOCK  # The norm of an edge's block that shows even if the bezel has quite another grey.
 _ROUGH_EDGE = 0.2  # The weight of an edge beside which nothing is known.
-_SUPPOSED_EDGE = 0.5  # And of one whose bezel is supposed.
 _PARALLAX_PX = 0.7  # The room is not in the screen's plane. In scene pixels.
 _UNTOLD_PX = 0.5  # How far content may have scrolled unnoticed, before a snapshot tells of it.
 _MOVED, _EDGE_MOVED = 0.02, 0.3  # A block that changes by this share of its energy is moving.
@@ -37,8 +36,8 @@ class Sheet:
         # Blocks of which the sheet knows nothing are left out.
         edge = ~self.surroundings & (self.pattern.norms > _SURE_EDGE) & still.has_edge
         self.weights = (self.content | edge | surround(layout, keyframe)[1]).astype(np.float32)
-        if not (keyframe and keyframe.sure):
-            self.weights[edge & ~self.content] = _SUPPOSED_EDGE if keyframe else _ROUGH_EDGE
+        if keyframe is None:
+            self.weights[edge & ~self.content] = _ROUGH_EDGE
         self.moving, self.slip_px = np.zeros_like(self.content), 0.0
         if rival and rival.part != still.part:
             self.moving, self.slip_px = ~self.surroundings, _FAR_PX

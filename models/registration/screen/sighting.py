@@ -23,6 +23,7 @@ _BY_CHANCE = 0.04  # This share of moving blocks may look as if they had not mov
 _SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.
 _LIMIT_PX = 1.6  # Of the estimated error, in a frame 752 pixels wide.
 _BLANK = 6.0  # Content with fewer textured blocks says nothing of which screen this is.
+_FAIR = 0.9
 _DIM = 20  # A screen of about this grey or less tells little of the camera's gain.
 _SLIDE_STEPS = 4  # How much coarser than the finest a pattern is slid.
 
@@ -51,6 +52,12 @@ class Sighting:
     def score(self) -> float:
         """The mean correlation of the textured blocks that the sheet knows."""
         return float(np.vdot(self._texture, self.alignment.correlations) / (self._texture.sum() + 1e-6))
+
+    @property
+    def edge_score(self) -> float:
+        """The same for the blocks on the still's edge. It is a fair one if the sheet expects no edge to show."""
+        weights = self._texture * ~self._of(self.sheet.content | self.sheet.surroundings)
+        return float((np.vdot(weights, self.alignment.correlations) + _FAIR) / (weights.sum() + 1))
 
     @functools.cached_property
     def likeness(self) -> float | None:
