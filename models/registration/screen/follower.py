@@ -109,8 +109,8 @@ class Follower:
             yield self._around(now, reel, self._screen, width / 8)
         if self._keyframe and not self._last:  # The room's motion may have misled.
             yield self._around(now, reel, self._keyframe.screen, width / 2)
-        if frame.t_us > self._held_us + _GRACE_US and (found := self._searched(now, reel)):
-            yield from self._taken_up(now, reel, found)
+        if frame.t_us > self._held_us + _GRACE_US and (searched := self._searched(now, reel)):
+            yield from self._taken_up(now, reel, searched)
 
     def _taken_up(self, now: Chance, reel: Reel, found: Found) -> Iterator[Sighting | None]:
         """Follow a search's result into this frame. Surroundings that are already known outrank it."""

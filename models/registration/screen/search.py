@@ -108,7 +108,7 @@ def _recognised(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None
         if not (moment := chance.moment(reel, guess)) or not (found := _alone(chance.frame, moment.still, guess)):
             return None
         guess = found.screen
-    return found if found and (found.likeness or 0) > _ALIKE / 2 else None
+    return found if found and found.screen.is_plausible and (found.likeness or 0) > _ALIKE / 2 else None
 
 
 def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighting) -> Sighting | None:
