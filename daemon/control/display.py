@@ -19,6 +19,8 @@ from ..stimuli.library import Entry
 from ..stimuli.pixels import MAX_SHOWN
 from .dispatch import Handlers
 
+_MAX_LEAD_US = 100_000  # A flip may be announced a few frames ahead. Until it, gaze is on neither picture.
+
 
 class DisplayCommands:
     """Checks and decodes what a client sends, and gives it to the presenter. `send_screen` takes the live screen's."""
@@ -45,6 +47,8 @@ class DisplayCommands:
         _check(show)
         async with presenter.lock:
             now_us, t_us = engine.now_us(), self._when(show.t_us)
+            if show.id == inputs.SCREEN and engine.live_size_px:
+                raise GazedError("`screen` is the id of the live screen; give the picture another")
             if show.keep and len(engine.layers) >= MAX_SHOWN and not engine.layer(show.id):
                 raise GazedError(f"at most {MAX_SHOWN} pictures can be shown at once; `hide` one")
             if not show.keep:  # Decoding takes a while, during which no sample may name the old picture.
@@ -157,6 +161,8 @@ class DisplayCommands:
         if (t_us := check_time(given_us, now_us)) < now_us - REWIND_US:
             late_s, most_s = (now_us - t_us) / 1e6, REWIND_US // 10**6
             raise GazedError(f"`t_us` lies {late_s:.1f} s back; statistics can be amended for {most_s} s at most")
+        if t_us > now_us + _MAX_LEAD_US:
+            raise GazedError(f"`t_us` lies over {_MAX_LEAD_US // 1000} ms ahead; say so when the screen changes")
         return t_us
 
     def _shown(self, id: str) -> Layer:

@@ -36,10 +36,10 @@ class ScreenCommands:
             raise RequestError(
                 "not_available", "gazed reads the screen's pixels itself; unset screen.source to send them"
             )
-        t_us = min(check_time(screen.t_us, self._engine.now_us()), self._engine.now_us())
+        t_us = check_time(screen.t_us, self._engine.now_us())
         async with self._lock:
-            if latest := self._following.pixels.screen:
-                t_us = max(t_us, latest.t_us)
+            latest = self._following.pixels.screen
+            t_us = min(max(t_us, latest.t_us) if latest else t_us, self._engine.now_us())
             snapshot = None if screen.stop else await asyncio.to_thread(_snapshot, screen, t_us)
             self._following.screen.take(snapshot)
         return {"applied": screen.stop or self._following.pixels.screen is not None}

@@ -1,7 +1,7 @@
 """All that a source may do to the rest of the daemon, or ask of it."""
 
-from collections.abc import Callable, Collection
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from ...client.protocol.attention import Region
 from ...drivers.stimuli import StimulusData
@@ -150,8 +150,11 @@ class ReplaySink(Sink):
         """Say that the inputs that follow start again by themselves, on a clock that has gone back."""
         self._core.hub.new_epoch()
 
-    def restarted(self, *, renumber: bool) -> AbstractContextManager[None]:
+    @contextmanager
+    def restarted(self, *, renumber: bool) -> Iterator[None]:
         """Start afresh in a new epoch, with the same picture. Set the clock in the body."""
         if self._core.registration:
             self._core.registration.reset()
-        return self._core.engine.restarted(new_epoch=True, renumber=renumber)
+        with self._core.engine.restarted(new_epoch=True, renumber=renumber):
+            yield
+        self._core.following.restart()

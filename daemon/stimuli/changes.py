@@ -61,5 +61,4 @@ class ChangeWatcher(Follower):
 def _watch(pixels: Pixels) -> _Watch:
     from ...models.changes.detector import ChangeDetector
 
-    first = pixels.first()
-    return _Watch(ChangeDetector(first), first)
+    return _Watch(ChangeDetector(pixels.first()), pixels.decode())

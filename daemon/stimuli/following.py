@@ -53,7 +53,15 @@ class Following:
             pixels.is_updated, pixels.digest = True, entry.digest
             if snapshot:
                 pixels.newest, self.pixels.previews[entry.id] = snapshot, Preview.of(entry.id, snapshot)
+                layer, pixels.has_depth = self._engine.layer(entry.id), False
+                if layer and layer.showing.saliency is None:  # The map that is under way is of other pixels.
+                    pixels.mapped = None
         self.poke()
+
+    def restart(self) -> None:
+        """The clock has gone back, so compare the next repaints with the present pixels as if those were the first."""
+        t_us = self._engine.now_us()
+        self.pixels.by_id = {id: pixels.redated(t_us) for id, pixels in self.pixels.by_id.items()}
 
     def poke(self) -> None:
         """Say that the shown pictures or their pixels have changed."""

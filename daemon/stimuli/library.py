@@ -46,6 +46,11 @@ class Entry:
         """What it takes of the memory for sent pictures."""
         return len(self.data.image) + len(self.data.depth or b"") if self.data and not self.load else 0
 
+    @property
+    def has_depth(self) -> bool:
+        """Whether a picture that is in use has a depth map."""
+        return self.data is not None and self.data.depth is not None
+
     def read(self) -> StimulusData:
         """Return the picture's files. It may touch the disk, so call it on a worker.
 
@@ -170,11 +175,11 @@ class Library(Part):
         if rgb is None:
             return shown, None
         snapshot = await self._decoder.call(Snapshot.of, t_us, rgb)
-        self.forget(shown.id)
-        entry = self.sent[shown.id] = Entry(
-            shown.id, digest, snapshot.size_px, shown.regions, data, content=data.content
-        )
+        entry = Entry(shown.id, digest, snapshot.size_px, shown.regions, data, content=data.content)
         entry.lacks_reference = self.registration is not None  # It takes far longer to build than a repaint may.
+        if shown.id in self.sent:  # One from the folder is its file again in its next showing.
+            self.forget(shown.id)
+            self.sent[shown.id] = entry
         return entry, snapshot
 
     async def settled(self) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -41,16 +41,29 @@ class Pixels:
 
     digest: str
     content: Content
-    first: Callable[[], Snapshot]  # As it was shown. Call it on a worker.
+    shown_us: int
+    decode: Callable[[], Snapshot]  # Gives the pixels with which it was shown.
     mapped: Rect | None  # The part whose saliency was asked for last. None once that is out of date.
     newest: Snapshot | None = None  # After a repaint.
     is_updated: bool = False  # It has been repainted, moved or clipped.
+    has_depth: bool = False  # Then it is mapped as a whole, with its depth.
 
     @classmethod
     def of(cls, entry: Entry, t_us: int, mapped: Rect | None) -> "Pixels":
         """Return those of a picture that is shown at `t_us`."""
         held = copy(entry)  # The library lets go of a filed picture's data once it has been repainted.
-        return cls(entry.digest, entry.content, cache(partial(_decoded, held, t_us)), mapped)
+        return cls(entry.digest, entry.content, t_us, cache(partial(_decoded, held)), mapped, has_depth=entry.has_depth)
+
+    def redated(self, t_us: int) -> "Pixels":
+        """Return these pixels as if they had been shown at `t_us`."""
+        if self.newest is None:
+            return replace(self, shown_us=t_us)
+        newest = replace(self.newest, t_us=t_us)
+        return replace(self, shown_us=t_us, decode=lambda: newest, newest=newest)
+
+    def first(self) -> Snapshot:
+        """Return the pixels as they were shown. Call it on a worker."""
+        return replace(self.decode(), t_us=self.shown_us)
 
     async def snapshot(self) -> Snapshot:
         """Return the present pixels."""
@@ -66,5 +79,5 @@ class ShownPixels:
         self.previews = LRUCache[str, Preview](MAX_SHOWN)
 
 
-def _decoded(entry: Entry, t_us: int) -> Snapshot:
-    return Snapshot.of(t_us, decode_image(entry.read().image))
+def _decoded(entry: Entry) -> Snapshot:
+    return Snapshot.of(0, decode_image(entry.read().image))

@@ -76,7 +76,9 @@ class Presenter:
         engine = self._engine
         if self._registration:
             self._registration.expect(entry.id if entry.digest else None)
-        is_whole = not Placement.of(show.t_us, entry.size_px, show, engine.setup.screen.size_px).is_partial
+        is_whole = (
+            entry.has_depth or not Placement.of(show.t_us, entry.size_px, show, engine.setup.screen.size_px).is_partial
+        )
         self._describe(entry, rgb, with_maps=is_whole)
         self._use(entry)
         before = engine.layer(entry.id)
@@ -114,7 +116,9 @@ class Presenter:
 
     def recognise(self, frame: RegisteredFrame, latency: Latency) -> None:
         """Feed a frame's pose, and the picture that it names. It shows the scene `latency` before its own time."""
-        if not frame.pose.of_screen and (entry := self._library.get(frame.pose.stimulus)):
+        pixels = self._following.pixels.by_id.get(frame.pose.stimulus or "")
+        is_followed = frame.pose.of_screen or (pixels and pixels.is_updated)
+        if not is_followed and (entry := self._library.get(frame.pose.stimulus)):
             self._describe(entry)
         pose = replace(frame.pose, t_us=frame.pose.t_us - latency.latency_us)
         showing = self._engine.showing_number

@@ -4,11 +4,12 @@ import math
 
 from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError
+from ...drivers import clock
 from ...models.geometry.rects import overlap, whole
 from ...models.pipeline.layer import Layer
 from ..engine import Engine
 from .follower import Follower
-from .pixels import ShownPixels
+from .pixels import Pixels, ShownPixels
 from .saliency import SaliencyWorker
 
 INTERVAL_US = 190_000  # Between rounds of maps, so there are at most about five a second.
@@ -27,11 +28,12 @@ class Remapper(Follower):
         self._began_us = -(2**62)  # The latest round.
 
     async def _catch_up(self) -> None:
-        self.due_us, now_us = None, self._engine.now_us()
-        wanted = ((layer, self._pixels.by_id.get(layer.showing.picture.id)) for layer in self._engine.layers)
-        due = [(it, pixels, part) for it, pixels in wanted if pixels and (part := _part(it)) and part != pixels.mapped]
-        if due and 0 <= now_us - self._began_us < INTERVAL_US:
-            self.due_us = self._began_us + INTERVAL_US
+        # A replay that a client steers may be paused, so only a file's own steps go by its clock.
+        self.due_us, now_us = None, self._engine.now_us() if self._is_led else clock.now_us()
+        shown = ((layer, self._pixels.by_id.get(layer.showing.picture.id)) for layer in self._engine.layers)
+        due = [(it, px, part) for it, px in shown if px and (part := _part(it, px)) and part != px.mapped]
+        if due and 0 <= (passed_us := now_us - self._began_us) < INTERVAL_US:
+            self.due_us = self._engine.now_us() + INTERVAL_US - passed_us
             return
         for layer, pixels, part in due:
             id, moved_us, pixels.mapped, self._began_us = layer.showing.picture.id, layer.placement.t_us, part, now_us
@@ -46,10 +48,10 @@ class Remapper(Follower):
                 self._engine.add_saliency(computed.predictor, computed.of(id, max(snapshot.t_us, moved_us), part))
 
 
-def _part(layer: Layer) -> Rect | None:
+def _part(layer: Layer, pixels: Pixels) -> Rect | None:
     """Return the part of a picture that is to have a map now, in whole pixels."""
     picture = whole(layer.showing.picture.size_px)
-    if not layer.placement.is_partial:
+    if pixels.has_depth or not layer.placement.is_partial:
         return picture
     x, y, width, height = layer.showing.view.rect
     part = overlap((math.floor(x), math.floor(y), math.ceil(width + x % 1), math.ceil(height + y % 1)), picture)

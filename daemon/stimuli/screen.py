@@ -6,6 +6,7 @@ from ...client.protocol.messages import LIVE_DIGEST, Problem
 from ...drivers.part import Part
 from ...models.geometry.screen import Size, has_same_shape
 from ...models.pipeline.inputs import SCREEN, LiveScreen
+from ...models.pipeline.layer import lacks_bottom
 from ...models.snapshot import Snapshot
 from ..config.settings import Config
 from ..engine import Engine
@@ -36,10 +37,13 @@ class ScreenFeed(Part):
         self._misfit: tuple[Size, Size] | None = None  # Its size and the screen's, while their shapes differ.
 
     def problems(self) -> Iterator[Problem]:
-        """Yield a problem while the pixels cannot be those of the screen that gaze refers to."""
+        """Yield what is wrong with the size of the screen that gaze refers to."""
         if self._misfit:
             message = "its pixels are {} x {}, but the screen is {} x {}, so they are not used"
             yield Problem(self.name, message.format(*self._misfit[0], *self._misfit[1]), "Correct screen.size_px.")
+        if any(lacks_bottom(layer.show, self._engine.setup.screen.size_px) for layer in self._engine.layers):
+            message = "its size is unknown, so gaze is placed only on the top of a tall picture"
+            yield Problem(self.name, message, "Set screen.size_px, or give the picture a `clip`.")
 
     def take(self, snapshot: Snapshot | None, *, settles: bool = True) -> None:
         """Take the next snapshot, or None when they have ended. If it `settles` the screen's size, it may set that."""
@@ -54,6 +58,7 @@ class ScreenFeed(Part):
         self._pixels.screen, now_us = snapshot, engine.now_us()
         if engine.live_size_px != (live_px := snapshot.size_px if snapshot else None):
             self._pixels.by_id.pop(SCREEN, None)
+            self._pixels.previews.pop(SCREEN, None)
             t_us = min(snapshot.t_us, now_us) if snapshot else now_us
             engine.feed(LiveScreen(t_us, now_us, live_px))
         if snapshot:
@@ -73,5 +78,6 @@ class ScreenFeed(Part):
         layer, snapshot, shown = self._engine.layer(SCREEN), self._pixels.screen, self._pixels.by_id
         if layer and layer.is_live and snapshot:
             if SCREEN not in shown:
-                shown[SCREEN] = Pixels(LIVE_DIGEST, self._config.saliency.content or "page", lambda: snapshot, None)
+                content = self._config.saliency.content or "page"
+                shown[SCREEN] = Pixels(LIVE_DIGEST, content, snapshot.t_us, lambda: snapshot, None)
             shown[SCREEN].newest = snapshot

@@ -14,7 +14,8 @@ from .view import View
 Phase = Literal["appeared", "seen", "gone"]
 
 SEEN_US = 100_000  # Gaze must stay at a change for this long, so a saccade across it does not count.
-_GAP_US = 110_000  # A longer time without a sample there begins that stay anew.
+_AWAY_US = 30_000  # It begins anew after gaze has been elsewhere for longer than one stray sample,
+_GAP_US = 110_000  # or after this long with no sample there.
 _MAX_UNSEEN = 64
 
 
@@ -54,6 +55,7 @@ class Changes:
         for key, change in list(self.unseen.items()):
             point, stay = nearest(change.rect, x, y), change.stay_us
             if t_us < change.start_us or math.dist(point, (x, y)) > FOVEA_DEG * px_per_degree or not view.shows(*point):
+                change.stay_us = stay if stay and t_us - stay[1] <= _AWAY_US else None
                 continue
             change.stay_us = stay[0] if stay and t_us - stay[1] <= _GAP_US else t_us, t_us
             if t_us - change.stay_us[0] >= SEEN_US:

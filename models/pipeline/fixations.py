@@ -13,7 +13,7 @@ from ..fixations.movements import Movements
 from ..geometry.screen import is_inside
 from ..registration.track import PoseTrack
 from .inputs import Setup
-from .layer import Hit, Layer, Placement, place
+from .layer import Hit, Layer, Placement, is_on, place
 
 _MAX_RECENT = 4096  # More than MAX_DELAY_US holds, unless the tracker's clock is stuck.
 _PREDICT_AGAIN_US = 50_000  # A fixation with no place on the picture at its start may get one later.
@@ -91,6 +91,7 @@ class FixationTracker:
         self._open: _OpenFixation | None = None
         self._steadier: Steadier | None = None
         self._last_hit: Hit | None = None
+        self._rearranged_us: int | None = None  # Until a sample has come that is no older.
         self._before_scroll: Hit | None = None  # Of the last sample before the picture moved under this fixation.
 
     def set_up(self, setup: Setup, track: PoseTrack | None) -> None:
@@ -105,11 +106,12 @@ class FixationTracker:
 
     def update(self, now_us: int, gaze: Gaze, hit: Hit | None) -> Sequence[Message]:
         """Take each sample with its place, and return what it reveals."""
-        last = self._last_hit
         if hit:
-            self._last_hit = hit
-            if last and last[2] is not hit[2] and self._slid(last, hit):
-                return [*self.flush(now_us), *self.update(now_us, gaze, hit)]
+            last, self._last_hit, since_us = self._last_hit, hit, self._rearranged_us
+            if since_us is not None:
+                self._rearranged_us = since_us if gaze.t_us < since_us else None
+                if last and self._is_on_something_else(last, hit):
+                    return [*self.flush(now_us), *self.update(now_us, gaze, hit)]
         t_us, x, y = gaze.t_us, gaze.x, gaze.y
         if x is None or y is None:
             boundaries = self._detector.update(t_us, None, None)
@@ -143,6 +145,10 @@ class FixationTracker:
         """The offset has changed, so the way from the previous fixation to the next is no saccade's."""
         self._movements.interrupt()
 
+    def note_rearranged(self, t_us: int) -> None:
+        """A shown picture has moved, or has been covered or uncovered, at `t_us`."""
+        self._rearranged_us = max(t_us, self._rearranged_us or t_us)
+
     def enter(self, layer: Layer) -> None:
         """Take a showing that has begun, perhaps some time ago."""
         self._layers.append(layer)
@@ -163,10 +169,11 @@ class FixationTracker:
             del fixation.pictured[layer]
             fixation.predict_us = now_us
 
-    def _slid(self, last: Hit, hit: Hit) -> bool:
-        """Whether the picture has moved so far under a resting eye that the eye is on something else."""
-        if last[0] is not hit[0]:
-            return False
+    def _is_on_something_else(self, last: Hit, hit: Hit) -> bool:
+        """Whether the pictures have moved so far under a resting eye that its fixation has to end."""
+        was_on, now_on = (it[0] if is_on(it) else None for it in (last, hit))
+        if was_on is not now_on or now_on is None:
+            return was_on is not now_on
         if self._before_scroll is None or self._before_scroll[0] is not hit[0]:
             self._before_scroll = last
         (layer, then, before, _), (_, now, placement, _) = self._before_scroll, hit

@@ -13,6 +13,8 @@ from ..geometry.screen import Size, fitted, image_to_screen, is_inside, screen_t
 from .inputs import Show
 
 _ANY_SCREEN = (10**9, 10**9)  # One of unknown size still has a top and a left edge.
+_TALL_PX, _TALL = 1600, 1.2  # A picture this high, and this much higher than wide, is not taken to fit any screen.
+_SURE_HEIGHT_PX, _SURE_HEIGHT = 720, 9 / 16  # Any screen shows this much of it, and this much of its width.
 _LEAST_WHOLE = 0.75
 _KEPT_PLACEMENTS = 64  # Half a second of scrolling at 120 Hz, for samples that arrive late.
 
@@ -32,6 +34,9 @@ class Placement(NamedTuple):
         if not show or not rect:
             return cls(t_us, size_px)
         window = overlap(rect, whole(screen_px or _ANY_SCREEN)) if show.bounded else rect
+        if lacks_bottom(show, screen_px):
+            right = rect[0] + rect[2]
+            window = overlap(window, (0, 0, right, max(_SURE_HEIGHT_PX, _SURE_HEIGHT * right)))
         window = overlap(window, show.clip) if show.clip else window
         return cls(t_us, size_px, rect, None if math.dist(window, rect) < 1e-6 else window)
 
@@ -49,6 +54,13 @@ class Placement(NamedTuple):
     def corner(self) -> Point:
         """The screen's first pixel, in the picture's."""
         return screen_to_image(0, 0, self.size_px, self.rect) if self.rect else (0, 0)
+
+
+def lacks_bottom(show: Show | None, screen_px: Size | None) -> bool:
+    """Whether a tall picture runs off a screen whose height nobody has told. Only its top counts as visible then."""
+    if not show or not show.bounded or not show.rect or show.clip or screen_px:
+        return False
+    return show.rect[3] > max(_TALL_PX, _TALL * (show.rect[0] + show.rect[2]))
 
 
 class Layer:

@@ -64,6 +64,10 @@ class Showings:
             if at.start_us >= showing.start_us and (hit := hit_of(at.start_us, at.screen_x, at.screen_y)):
                 yield from showing.fixation_ended(now_us, at.id, at.start_us, at.end_us, *hit[1], hit[2].corner)
 
+    def note_rearranged(self, t_us: int) -> None:
+        """A showing goes on, but its picture lies elsewhere or is covered otherwise from `t_us` on."""
+        self._fixations.note_rearranged(t_us)
+
     def count(self, gaze: Gaze, hit: Hit | None) -> Sequence[Message]:
         """Count a sample in each showing that had begun, and return what follows."""
         self._counted.append(gaze)

@@ -153,13 +153,14 @@ class Surface:
         """Have the live screen shown whenever no picture is announced, or no longer."""
         regions = self.live.regions if self.live else ()
         self.live = live.size_px and Picture(live.t_us, live.arrival_us, SCREEN, LIVE_DIGEST, live.size_px, regions)
-        gone = [layer for layer in self.layers if layer.is_live or (self.live and not layer.show)]
+        # It takes the place of what was only recognised, and has the sole right to its id.
+        gone = [it for it in self.layers if (not it.show or it is self.layer(SCREEN) if self.live else it.is_live)]
         yield from self._remove(gone, live.t_us, now_us)
 
     def set_regions(self, change: SetRegions, now_us: int) -> Iterator[Message]:
         """Replace the regions of a picture, if it is on this surface or is the live screen."""
         layer = self.layer(change.id)
-        if self.live and change.id == SCREEN and (layer is None or layer.is_live):
+        if self.live and change.id == SCREEN:
             self.live = replace(self.live, regions=change.regions)
         if layer:
             yield from layer.showing.set_picture(now_us, replace(layer.showing.picture, regions=change.regions))
@@ -193,17 +194,21 @@ class Surface:
     def restated(self, *, poses: bool) -> Iterator[Input]:
         """Yield the inputs that put the same pictures on a new surface, with the latest poses if they still hold."""
         sight = self._sight if poses else None
-        if live := self.live:
-            yield LiveScreen(0, 0, live.size_px)
-            yield from [SetRegions(0, 0, SCREEN, live.regions)] if live.regions else ()
+        live: list[Input] = []
+        if self.live:
+            live += [LiveScreen(0, 0, self.live.size_px)]
+            live += [SetRegions(0, 0, SCREEN, self.live.regions)] if self.live.regions else []
         for index, layer in enumerate(reversed(self.layers)):
             carried = list(sight.carried(layer.showing.picture.id)) if sight else []
-            if (carried or layer.show) and not layer.is_live:
+            if layer.is_live:
+                yield from live
+            elif carried or layer.show:
                 yield layer.showing.picture
                 yield from self._pictures.restated(layer.showing, of_part=False)
                 yield from carried
                 yield from [replace(layer.show, keep=index > 0)] if layer.show else ()
             yield from self._pictures.restated(layer.showing, of_part=True)
+        yield from () if self.layer(SCREEN) else live  # After the pictures, or it would be shown for an instant.
         yield from sight.carried(None) if sight else ()
 
     @property
@@ -266,6 +271,7 @@ class Surface:
         above: list[Rect] = []
         for layer in self.layers:
             id, size_px = layer.showing.picture.id, layer.showing.picture.size_px
+            before = layer.placement, layer.showing.view
             layer.show = Show(0, 0, id, whole(size_px)) if layer.is_live else self._announced.get(id)
             layer.move(Placement.of(t_us, size_px, layer.show, setup.screen.size_px))
             _, _, rect, window = layer.placement
@@ -279,6 +285,8 @@ class Surface:
                     scale = setup.px_per_degree / layer.placement.magnification
                     layer.showing.set_scale(scale, rough=setup.scale_is_rough)
             layer.showing.set_view(view)
+            if before[0].rect and before != (layer.placement, view):
+                self._showings.note_rearranged(t_us)
 
     def _recognise(self, pose: Pose, now_us: int) -> Iterator[Message]:
         picture = self.picture(pose.stimulus)

@@ -64,6 +64,34 @@ def test_a_tall_pages_saliency_comes_a_screenful_at_a_time(daemon):
         assert mapped_px(first(maps)) == pytest.approx([0, 2048, 4024], abs=80)
 
 
+def test_a_showing_gets_a_map_even_if_it_is_repainted_at_once_and_imperceptibly(daemon):
+    with daemon.client.subscribe("map.saliency") as maps:
+        for level in range(5):
+            rgb = page((320, 256 + level))
+            showing = daemon.client.show("page", rgb)["showing"]
+            rgb[0, 0] -= 1
+            daemon.client.update("page", rgb)
+            assert first(maps, lambda it, showing=showing: it.showing == showing).shape
+
+
+def test_a_picture_with_depth_keeps_it_however_little_is_in_view(daemon):
+    with daemon.client.subscribe("stats") as stats, daemon.client.subscribe("map.saliency") as maps:
+        daemon.client.show("room", page(), rect=(-640, -512, 2560, 2048), depth=np.full((256, 320), 2.0))
+        first(maps)
+        daemon.client.update("room", rect=(-600, -512, 2560, 2048))
+        daemon.follow([((300, 300), 400), ((900, 300), 400)])
+        assert first(stats).depth_m == pytest.approx(2)
+
+
+def test_a_filed_picture_is_its_file_again_after_a_showing_in_which_it_was_repainted(tmp_path):
+    (tmp_path / "menu.png").write_bytes(encode_png(page()))
+    with Daemon("run", settings={**POINTER, "stimuli.folder": tmp_path}) as daemon:
+        daemon.client.show("menu")
+        assert daemon.client.update("menu", page((640, 512)))["size_px"] == [640, 512]
+        daemon.client.hide()
+        assert daemon.client.show("menu")["size_px"] == [1280, 1024]
+
+
 def test_each_of_two_pictures_has_its_maps_and_a_late_subscriber_gets_both(daemon):
     client = daemon.client
     client.show("page", encode_png(page()))
@@ -115,6 +143,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause_and_changes_nothing(daemo
         ("damaged", "update", {"id": "0", "image": encode_png(page())[:2000], "rect": [1, 1, 9, 9]}),
         ("only one of them", "update", {"id": "0", "image": encode_png(page()), "size_px": [9, 9]}),
         ("5 s at most", "hide", {"t_us": client.time()["t_us"] - 6_000_000}),
+        ("100 ms ahead", "hide", {"t_us": client.time()["t_us"] + 990_000}),
         ("at most 16", "show", {"id": "more", "size_px": [9, 9], "keep": True}),
         ("`clip` is wrong", "update", {"id": "0", "clip": [0, 0, -1, 9]}),
         ("needs `size_px`, `image` or `stop`", "screen", {}),
@@ -134,6 +163,8 @@ def test_a_client_can_send_the_screen_whose_size_settles_the_screens_and_whose_p
         assert first(changes).rect == pytest.approx(ALERT, abs=8)
         with pytest.raises(RequestError, match=r"screen\.share"):
             client.request("picture")
+        with pytest.raises(RequestError, match="id of the live screen"):
+            client.show("screen", size_px=(9, 9))
         client.request("screen", stop=True)
         assert (first(changes).phase, client.status()["stimulus"]) == ("gone", None)
 

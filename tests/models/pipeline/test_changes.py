@@ -34,7 +34,9 @@ def viewer():
 
 def test_a_change_is_seen_by_a_look_and_not_by_a_saccade_across_it(viewer):
     find(viewer, appeared=(ALERT,)).look(1000, 130, 60)
-    viewer.look(300, 700)
+    viewer.look(300, 700, 60)
+    viewer.look(1000, 130, 20)
+    viewer.look(300, 700, 320)
     assert phases(viewer) == [("appeared", 1)]
     viewer.look(1000, 180)
     find(viewer, gone=(1,)).finish()

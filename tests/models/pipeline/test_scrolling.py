@@ -110,6 +110,37 @@ def test_an_eye_that_follows_slowly_scrolling_content_stays_on_it(viewer):
     assert {(x, round(y)) for _, x, y in viewer.fixations()} == {(600, 500)}
 
 
+@pytest.mark.parametrize("at", [(100, 500), (600, 40)])
+def test_a_scroll_leaves_a_fixation_beside_the_page_alone(viewer, at):
+    for step in range(50):
+        viewer.do(inputs.Update, "page", (280, 80 - 25 * step, *PAGE_PX), (280, 80, 1000, 944)).look(*at, 20)
+    viewer.finish()
+    assert [it.end_us - it.start_us for it in viewer.of(Fixation) if it.phase == "end"] == [980_000]
+
+
+def test_covering_clipping_and_uncovering_end_the_fixation_of_a_resting_eye(viewer):
+    viewer.look(600, 50)
+    viewer.put("header", (1280, 100), (0, 0, 1280, 100), keep=True).look(600, 50, 1000)
+    viewer.do(inputs.Hide, "header").look(600, 50)
+    viewer.do(inputs.Update, "page", clip=(0, 100, 1280, 924)).look(600, 50, 1000)
+    page = viewer.finish()["page"]
+    assert [id for id, *_ in viewer.fixations()] == ["page", "header", "page", None]
+    assert page.regions[0].fixation_us == pytest.approx(page.regions[0].dwell_us, abs=50_000)
+
+
+def test_only_the_top_of_a_tall_page_counts_on_a_screen_of_unknown_size():
+    viewer = Viewer(settings=()).put("page", PAGE_PX, (0, 0, *PAGE_PX))
+    assert [viewer.look(600, y).stimulus for y in (700, 2500)] == ["page", None]
+    assert viewer.put("portrait", (600, 1400), (0, 0, 600, 1400)).look(300, 1300).stimulus == "portrait"
+
+
+def test_a_restart_does_not_show_the_live_screen_from_under_a_picture():
+    viewer, fresh = Viewer().do(inputs.LiveScreen, (1280, 1024)).put("a", (64, 64), (0, 0, 64, 64)), Viewer()
+    for input in viewer.pipeline.restated(poses=True):
+        fresh.messages += fresh.pipeline.feed(input)
+    assert [it.stimulus for it in fresh.do(inputs.Hide).of(Stimulus)] == ["a", "screen"]
+
+
 def test_a_sample_that_arrives_after_a_scroll_gets_the_place_of_its_own_time(viewer):
     viewer.feed(inputs.Update, 100, "page", (0, -2000, *PAGE_PX))
     assert [viewer.gaze(t_ms, 600, 500).image_y for t_ms in (90, 110)] == [500, 2500]
