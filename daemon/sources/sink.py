@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager
 
 from ...client.protocol.attention import Region
+from ...client.protocol.envelope import Rect
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import Size
 from ...models.images import Image
-from ...models.pipeline.inputs import Setup, Show
+from ...models.pipeline.inputs import Setup, Show, Update
 from ...models.registration.latency import Latency
 from ...models.snapshot import Snapshot
 from ..core import Core
@@ -51,6 +52,14 @@ class Sink:
         presenter.check_place(show.rect)
         presenter.show(entry, show)
         return True
+
+    async def update(self, t_us: int, id: str, rect: Rect, image: bytes | None) -> None:
+        """Move a picture, and repaint it if there is an `image`. Nothing happens unless it is shown."""
+        core = self._core
+        async with core.presenter.lock:
+            if (layer := core.engine.layer(id)) and (entry := core.library.in_use(id, layer.showing.picture.digest)):
+                entry, snapshot = await core.library.repaint(entry, image, t_us) if image else (entry, None)
+                core.presenter.update(entry, Update(t_us, t_us, id, rect, None, entry.size_px, entry.digest), snapshot)
 
     def hide(self, t_us: int, id: str | None = None) -> None:
         """Say that this picture is not on the screen, or that none is."""
