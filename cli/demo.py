@@ -17,8 +17,9 @@ def demo(
 ) -> None:
     """Serve a simulated viewer, with no hardware.
 
-    A simulated iView X tracker and scene camera watch a slide show. A picture that a client shows replaces it,
-    until the client forgets that picture.
+    A simulated iView X tracker and scene camera watch a slide show. Its second slide is a dashboard that scrolls,
+    and raises one alert that goes unseen and one that is seen. The pictures that a client shows, updates and stacks
+    replace the slides, until the client forgets them.
     """
     import logging
 

@@ -18,6 +18,7 @@ from .options import addresses_option
 @click.option("--camera", metavar="HOST:PORT", help="Also serve the scene camera here, as an MJPEG stream.")
 @click.option("--latency-ms", type=click.FloatRange(0, 5000), default=80, show_default=True, help="Of its frames.")
 @click.option("--scene", default="free_head", show_default=True, help="Or chin_rest, small, near, hard.")
+@click.option("--screen", metavar=":N", help="Watch this X display, in place of the slides.")
 @click.option("--save-pictures", type=click.Path(file_okay=False, path_type=Path), help="A folder for the slides.")
 @click.option("--seed", type=int, default=1, show_default=True)
 @click.option("--seconds", type=click.FloatRange(0, 1e9), help="Stop after this long.")
@@ -32,6 +33,7 @@ def simulate(
     camera: str | None,
     latency_ms: float,
     scene: str,
+    screen: str | None,
     save_pictures: Path | None,
     seed: int,
     seconds: float | None,
@@ -49,6 +51,7 @@ def simulate(
     from ..drivers.part import Part
     from ..drivers.simulation.filming import Filming, MjpegStream
     from ..drivers.simulation.iview import IViewX
+    from ..drivers.simulation.mirror import Mirror
     from ..drivers.simulation.pictures import demo_pictures
     from ..drivers.simulation.scenes import SCENES
     from ..drivers.simulation.tracker import PtyTracker, UdpTracker
@@ -63,18 +66,27 @@ def simulate(
         for id, rgb in pictures.items():
             with suppress(FileExistsError), (save_pictures / f"{id}.png").open("xb") as file:
                 Image.fromarray(rgb).save(file, "png", compress_level=1)
-    world = World(pictures, seed=seed, scene=SCENES[scene])
-    iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes)
 
     async def main() -> None:
         zero_us, stop = now_us(), signalled()
+        if screen is None:
+            await serve(World(pictures, seed=seed, scene=SCENES[scene]), zero_us, stop)
+            return
+        mirror = Mirror(screen, zero_us, lambda size_px: World({}, seed=seed, scene=SCENES[scene], screen_px=size_px))
+        async with running([mirror]):
+            await serve(await mirror.world(), zero_us, stop)
+
+    async def serve(world: World, zero_us: int, stop: asyncio.Event) -> None:
+        iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes)
         target = None if send_to == "sender" else send_to
         tracker = PtyTracker(iview, zero_us) if pty else UdpTracker(iview, zero_us, listen, target)
         stream = MjpegStream(camera) if camera else None
         filming: list[Part] = [stream, Filming(world, zero_us, stream.offer, latency_ms)] if stream else []
         async with running([tracker, *filming]):
             if print_addresses:
-                click.echo(json.dumps({"tracker": tracker.address, "camera": stream and stream.url}))
+                click.echo(
+                    json.dumps({"tracker": tracker.address, "camera": stream and stream.url, "zero_us": zero_us})
+                )
             else:
                 click.echo(f"A simulated iView X at {tracker.address}" + ("" if pty else f", sending to {send_to}"))
                 click.echo(f"Its scene camera is at {stream.url}\n" if stream else "", nl=False)

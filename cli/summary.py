@@ -6,16 +6,17 @@ from contextlib import suppress
 
 import click
 
-from ..client.protocol.attention import Prediction, Stats
+from ..client.protocol.attention import Change, Prediction, Stats
 from ..client.protocol.envelope import Message
 from ..client.protocol.messages import Fixation, Gaze, Status, Stimulus
 from ..daemon.hub import Output
+from ..drivers.simulation.operations import ALERTS, Operations
 
 _ERASE_LINE = "\r\x1b[K"
 
 
 class Summary(Output):
-    """Prints a line for each picture and each second. On a terminal, the latter overwrite each other."""
+    """Prints a line for each picture, alert and second. On a terminal, the last kind overwrite each other."""
 
     def __init__(self, addresses: Mapping[str, str]) -> None:
         super().__init__()
@@ -46,9 +47,10 @@ class Summary(Output):
         elif isinstance(message, Stimulus) and message.stimulus != self._shown:
             self._shown, self._next = message.stimulus, None
             if message.stimulus:
-                self._print(
-                    f"Showing {message.stimulus!r}" + ("" if message.announced else ", recognised in the scene")
-                )
+                how = ", a dashboard that scrolls and changes" if message.stimulus == Operations.id else ""
+                self._print(f"Showing {message.stimulus!r}{how if message.announced else ', recognised in the scene'}")
+        elif isinstance(message, Change) and message.stimulus == Operations.id:
+            self._tell(message)
         elif isinstance(message, Stats) and message.final:
             self._print(f"  {_totals(message)}", fg="green")
         elif isinstance(message, Status) and message.rate_hz:
@@ -56,6 +58,17 @@ class Summary(Output):
             self._print(self._line(message), keep=not self._terminal)
         elif isinstance(message, Fixation) and self._terminal and self._status:
             self._print(self._line(self._status), keep=False)
+
+    def _tell(self, change: Change) -> None:
+        """Tell of the dashboard's alerts, and not of its figures that tick."""
+        if name := next((alert.name for alert in ALERTS if alert.name in change.regions), None):
+            after_s = (change.t_us - change.start_us) / 1e6
+            words, colour = {
+                "appeared": ("has appeared, and the viewer has not looked at it yet", "yellow"),
+                "seen": (f"was seen after {after_s:.1f} s", "green"),
+                "gone": (f"went UNSEEN: it was gone after {after_s:.1f} s, and the viewer never looked", "red"),
+            }[change.phase]
+            self._print(f"  The {name} {words}.", fg=colour, bold=change.phase == "gone")
 
     def _line(self, status: Status) -> str:
         parts = [f"{status.rate_hz:2.0f} Hz"]

@@ -58,7 +58,7 @@ class DisplayCommands:
                 entry.regions = show.regions
             since_us = t_us if engine.now_us() >= now_us else engine.now_us()  # A replay may have looped meanwhile.
             presenter.show(entry, inputs.Show(since_us, now_us, show.id, show.rect, show.keep, show.clip, True), rgb)
-            self._source.on_display(entry, show.rect)
+            self._tell_source()
         return {"applied": True, "t_us": t_us, "showing": engine.showing_number, "size_px": list(entry.size_px)}
 
     async def _entry(self, show: commands.Show) -> tuple[Entry, Image | None]:
@@ -107,7 +107,7 @@ class DisplayCommands:
                 t_us, t_us, entry.id, update.rect, update.clip, entry.size_px, entry.digest, update.regions
             )
             self._presenter.update(entry, change, snapshot)
-            self._source.on_display(entry, layer.placement.rect)
+            self._tell_source()
         return {"applied": True, "t_us": t_us, "showing": layer.showing.number, "size_px": list(entry.size_px)}
 
     async def _update_screen(self, update: commands.Update, t_us: int) -> ShowReply:
@@ -170,7 +170,13 @@ class DisplayCommands:
 
     def _clear(self, t_us: int, id: str | None) -> None:
         self._presenter.hide(t_us, id)
-        self._source.on_display(None, None)
+        self._tell_source()
+
+    def _tell_source(self) -> None:
+        shown = ((layer.showing.picture, layer.placement) for layer in self._engine.layers)
+        self._source.on_display(
+            [(entry, placement) for it, placement in shown if (entry := self._library.in_use(it.id, it.digest))]
+        )
 
 
 def _check(command: commands.Show | commands.Update) -> None:

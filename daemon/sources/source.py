@@ -1,14 +1,16 @@
 """Where inputs come from: live devices or a file."""
 
 import time
+from collections.abc import Sequence
 
-from ...client.protocol.envelope import Point, Rect
+from ...client.protocol.envelope import Point
 from ...client.protocol.messages import Playback
 from ...drivers.clock import now_us
 from ...drivers.part import Part
 from ...drivers.stimuli import StimulusData
 from ...drivers.tracker import Tracker
 from ...models.geometry.screen import Size
+from ...models.pipeline.layer import Placement
 from ...models.registration.latency import Latency
 from ..stimuli.library import Entry
 
@@ -55,8 +57,8 @@ class Source(Part):
 
     # A real viewer sees the screen. A simulated one has to be told what clients do to it.
 
-    def on_display(self, entry: Entry | None, rect: Rect | None) -> None:
-        """A client has shown this picture, or hidden it."""
+    def on_display(self, pictures: Sequence[tuple[Entry, Placement]]) -> None:
+        """A client has shown, updated or hidden a picture. These are on the screen now, the top one first."""
 
     def on_forget(self, id: str) -> None:
         """A client has had this picture forgotten."""

@@ -44,20 +44,20 @@ def dashboard(seed: int) -> Image:
     draw = ImageDraw.Draw(page)
     draw.rectangle((0, 0, 229, 960), _NAVY)
     draw.ellipse((28, 36, 68, 76), _ACCENTS[1])
-    draw.text((82, 38), "Orchard", "white", _font(30))
+    draw.text((82, 38), "Orchard", "white", font(30))
     sections = ("Overview", "Orders", "Products", "Customers", "Reports", "Settings")
     current = seed % len(sections)
     draw.rounded_rectangle((16, 128 + 64 * current, 213, 180 + 64 * current), 10, _ACCENTS[0])
     for row, name in enumerate(sections):
         draw.rounded_rectangle((32, 143 + 64 * row, 54, 165 + 64 * row), 5, outline="white", width=3)
-        draw.text((70, 140 + 64 * row), name, "white", _font(23))
-    draw.text((262, 36), sections[current], _INK, _font(44))
+        draw.text((70, 140 + 64 * row), name, "white", font(23))
+    draw.text((262, 36), sections[current], _INK, font(44))
     draw.rounded_rectangle((1058, 36, 1248, 90), 12, _ACCENTS[0])
-    draw.text((1153, 63), "New order", "white", _font(24), "mm")
+    draw.text((1153, 63), "New order", "white", font(24), "mm")
     for column, name in enumerate(("Revenue", "Orders", "Visitors", "Returns")):
         left = 262 + 252 * column
         _card(draw, (left, 120, left + 230, 280), name)
-        draw.text((left + 22, 174), f"{rng.randrange(10 ** (5 - column // 2)):,}", _INK, _font(48))
+        draw.text((left + 22, 174), f"{rng.randrange(10 ** (5 - column // 2)):,}", _INK, font(48))
         draw.rounded_rectangle((left + 22, 244, left + rng.randrange(70, 208), 258), 7, _ACCENTS[column])
     _charts(draw, rng)
     _card(draw, (262, 706, 1248, 932), "Latest orders")
@@ -65,11 +65,11 @@ def dashboard(seed: int) -> Image:
         state = rng.randrange(3)
         draw.ellipse((284, top, 322, top + 38), rng.choice(_ACCENTS))
         draw.text(
-            (340, top + 5), rng.choice(("Apples", "Pears, boxed", "Plum jam", "Cider, 12 bottles")), _INK, _font(24)
+            (340, top + 5), rng.choice(("Apples", "Pears, boxed", "Plum jam", "Cider, 12 bottles")), _INK, font(24)
         )
-        draw.text((760, top + 5), f"{rng.uniform(8, 400):.2f}", _INK, _font(24))
+        draw.text((760, top + 5), f"{rng.uniform(8, 400):.2f}", _INK, font(24))
         draw.rounded_rectangle((1086, top, 1226, top + 38), 19, _ACCENTS[state])
-        draw.text((1156, top + 19), ("Paid", "Packing", "Sent")[state], "white", _font(21), "mm")
+        draw.text((1156, top + 19), ("Paid", "Packing", "Sent")[state], "white", font(21), "mm")
     return np.asarray(page)
 
 
@@ -134,13 +134,14 @@ def _photograph(name: str) -> Image:
 
 
 @functools.cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Return Pillow's own font, which every installation has."""
     return ImageFont.load_default(size)
 
 
 def _card(draw: ImageDraw.ImageDraw, box: tuple[int, int, int, int], title: str) -> None:
     draw.rounded_rectangle(box, 14, "white", "#cfd6e2", 2)
-    draw.text((box[0] + 22, box[1] + 18), title, _FAINT, _font(22))
+    draw.text((box[0] + 22, box[1] + 18), title, _FAINT, font(22))
 
 
 def _charts(draw: ImageDraw.ImageDraw, rng: random.Random) -> None:
@@ -148,7 +149,7 @@ def _charts(draw: ImageDraw.ImageDraw, rng: random.Random) -> None:
     for month, initial in enumerate("JFMAMJJASOND"):
         left = 290 + 50 * month
         draw.rounded_rectangle((left, 570 - 8 * month - rng.randrange(110), left + 34, 630), 6, _ACCENTS[0])
-        draw.text((left + 17, 652), initial, _FAINT, _font(19), "mm")
+        draw.text((left + 17, 652), initial, _FAINT, font(19), "mm")
     _card(draw, (936, 308, 1248, 678), "Sources")
     cuts = [-90, *(90 * quarter + rng.randrange(-35, 35) for quarter in range(3)), 270]
     for start, end, colour in zip(cuts[:-1], cuts[1:], _ACCENTS, strict=True):

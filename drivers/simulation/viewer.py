@@ -84,7 +84,7 @@ class Viewer:
         target_us, target = self._target.at(seen_us) or (0, None)
         if target is not None:
             return Look(target_us + _REACTION_US if target_us else 0, target, 0)
-        slide_us, slide = self._display.at(seen_us)
+        slide_us, slide = self._display.noticed(seen_us)
         changed_us = max(slide_us, target_us)
         start_us = changed_us + _REACTION_US if changed_us else 0
         t_us = max(t_us, 0)
@@ -106,7 +106,7 @@ class Viewer:
         width, height = self._screen.size_px
         for _ in range(8):
             if slide:
-                point = slide.interesting_point(rng.random(), rng.random(), rng.random())
+                point = slide.interesting_point(self._screen.size_px, rng.random(), rng.random(), rng.random())
             else:
                 point = width * rng.uniform(0.35, 0.65), height * rng.uniform(0.35, 0.65)
             if last is None or math.dist(point, last) > 1.5 * self._px_per_degree:

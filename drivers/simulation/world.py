@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from ...client.protocol.envelope import Point, Rect
 from ...models.geometry.lens import Lens
-from ...models.geometry.screen import Screen, fitted, image_to_screen, screen_to_image
+from ...models.geometry.screen import Screen, Size, fitted, image_to_screen, screen_to_image
 from ...models.images import Image
 from .camera import SimulatedCamera
-from .display import Slide, SlideShow
+from .display import Animation, Slide, SlideShow
 from .head import Head
 from .scenes import SCENES, Scene
 from .viewer import TrueFixation, Viewer
@@ -21,16 +21,24 @@ from .viewer import TrueFixation, Viewer
 class World:
     """Everything is a function of the seed, of the time from 0, and of the calls to `display` and `look_at`.
 
-    Times may be asked for in any order, and `frame` may run on a thread of its own. Only the last 16 calls to each of
+    Times may be asked for in any order, and `frame` may run on a thread of its own. Only the last 32 calls to each of
     `display` and `look_at` are remembered.
     """
 
-    def __init__(self, pictures: Mapping[str, Image], *, seed: int, scene: Scene = SCENES["free_head"]) -> None:
+    def __init__(
+        self,
+        pictures: Mapping[str, Image],
+        *,
+        seed: int,
+        scene: Scene = SCENES["free_head"],
+        animation: Animation | None = None,
+        screen_px: Size = (1280, 1024),
+    ) -> None:
         self.scene = scene
         self.lens = Lens.from_fov((752, 480), (62, 44), (scene.k1,) if scene.k1 else ())
-        self.screen = Screen((1280, 1024), (376.0, 301.0), scene.distance_mm)
+        self.screen = Screen(screen_px, (376.0, float(round(376 * screen_px[1] / screen_px[0]))), scene.distance_mm)
         self._seed = seed
-        self._display = SlideShow(pictures, self.screen, scene)
+        self._display = SlideShow(pictures, self.screen, scene, animation)
         self._head = Head(scene, self.screen, self.lens, seed)
         self._viewer = Viewer(self._display, self.screen, seed)
         rng = random.Random(f"noise {seed}")
@@ -41,6 +49,10 @@ class World:
         slide = None
         if id is not None and rgb is not None:
             slide = Slide(id, rgb, rect or fitted((rgb.shape[1], rgb.shape[0]), self.screen.size_px))
+        self.display_slide(t_us, slide)
+
+    def display_slide(self, t_us: int, slide: Slide | None) -> None:
+        """As `display`, for a picture that may be clipped, or lie over others."""
         self._display.take_over(t_us, slide)
 
     def resume_slides(self, t_us: int) -> None:
@@ -53,7 +65,7 @@ class World:
 
     def frame(self, t_us: int) -> Image:
         """Return the scene camera's BGR frame."""
-        return self._camera.frame(t_us, self._slide(t_us))
+        return self._camera.frame(t_us, self.slide(t_us))
 
     def gaze(self, t_us: int) -> Point | None:
         """Return what a head-mounted tracker measures, in scene pixels, or None in a blink."""
@@ -65,24 +77,28 @@ class World:
         point = self._viewer.point(t_us)
         return point and self._measure(t_us, point, self.screen.px_per_degree)
 
+    def slide(self, t_us: int) -> Slide | None:
+        """Return the top picture on the screen, or None while it is grey."""
+        return self._display.at(t_us)
+
     def shown(self, t_us: int) -> str | None:
         """Return the id of the picture on the screen, or None while it is grey."""
-        slide = self._slide(t_us)
+        slide = self.slide(t_us)
         return slide.id if slide else None
 
     def rect(self, t_us: int) -> Rect | None:
         """Return where on the screen the shown picture is."""
-        slide = self._slide(t_us)
+        slide = self.slide(t_us)
         return slide.rect if slide else None
 
     def image_gaze(self, t_us: int) -> Point | None:
         """Return the pixel of the shown picture that is truly looked at, free of noise."""
-        slide, point = self._slide(t_us), self._viewer.point(t_us)
+        slide, point = self.slide(t_us), self._viewer.point(t_us)
         return screen_to_image(*point, slide.size_px, slide.rect) if slide and point else None
 
     def homography(self, t_us: int) -> NDArray[np.float64] | None:
         """Return the true map from the shown picture's pixels to undistorted scene pixels."""
-        if not (slide := self._slide(t_us)):
+        if not (slide := self.slide(t_us)):
             return None
         (x0, y0), (x1, y1) = (image_to_screen(at, at, slide.size_px, slide.rect) for at in (0, 1))
         place = np.array([[x1 - x0, 0, x0], [0, y1 - y0, y0], [0, 0, 1]])
@@ -95,9 +111,6 @@ class World:
     @functools.cached_property
     def _camera(self) -> SimulatedCamera:
         return SimulatedCamera(self.scene, self.screen, self.lens, self._head, self._seed)
-
-    def _slide(self, t_us: int) -> Slide | None:
-        return self._display.at(t_us)[1]
 
     def _measure(self, t_us: int, point: Point, px_per_degree: float) -> Point:
         draw = hash((t_us, self._seed)) >> 20  # Python does not salt the hashes of integers.
