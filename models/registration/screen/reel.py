@@ -53,15 +53,8 @@ class Still:
 
     @functools.cached_property
     def signature(self) -> Floats:
-        """The local contrast of a thumbnail of the screen, as a unit vector. It is zero where that is unknown."""
-        (x, y, across, down), (width, height) = self.part, _THUMBNAIL
-        if self.part == WHOLE:
-            return _signature(contrast(self.at(_THUMBNAIL)))
-        size = max(round(width * across), 1), max(round(height * down), 1)
-        zoom_x, zoom_y = width * across / size[0], height * down / size[1]
-        left, top = (x - across + 1) * width / 2, (y - down + 1) * height / 2
-        place = shift(left + (zoom_x - 1) / 2, top + (zoom_y - 1) / 2, zoom_x, zoom_y)
-        return _signature(np.asarray(cv2.warpAffine(contrast(self.at(size)), place[:2], _THUMBNAIL), np.float32))
+        """The local contrast of its thumbnail, as a unit vector."""
+        return _signature(contrast(self.at(_THUMBNAIL)))
 
     @functools.cached_property
     def reference(self) -> Reference:
@@ -76,6 +69,11 @@ class When(NamedTuple):
     doubt_us: int
     behind: bool = False  # Whether snapshots are known to be later than the frames.
     complete: bool = False  # Whether all the snapshots of that time have come by now.
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the time alone is enough to pick a still."""
+        return self.doubt_us < _BRIEF_US / 2
 
     @property
     def is_telling(self) -> bool:
@@ -107,12 +105,6 @@ class Reel:
         """Return the stills that may have been showing."""
         return tuple(self.stills[index] for index in self._span(when))
 
-    def around(self, still: Still, when: When) -> tuple[Still, ...]:
-        """Return the stills that may have been showing instead of this one."""
-        if when.is_telling:
-            return tuple(dict.fromkeys((still, *self.during(when))))
-        return self.during(When(still.t_us, _TIMED_US))
-
     @functools.cached_property
     def times_us(self) -> list[int]:
         """When each still came."""
@@ -122,6 +114,14 @@ class Reel:
     def signatures(self) -> Floats:
         """Each still's signature, as a row."""
         return np.array([still.signature for still in self.stills])
+
+    def view(self, frame: Frame, screen: Placement) -> Floats:
+        """Return the signature of what a frame shows where the newest still lies on the screen."""
+        place = screen.adjusted(self.stills[-1].to_screen)
+        if not place.is_plausible:
+            return np.zeros_like(self.stills[-1].signature)
+        pixels, inside = canvas(frame, place, _THUMBNAIL, 0)
+        return _signature(contrast(pixels) * inside)
 
     def is_incomplete(self, when: When) -> bool:
         """Whether a snapshot of that time may be still to come. A client's comes before the monitor shows it."""
@@ -134,9 +134,12 @@ class Reel:
             best = int(scores.argmax())
         # Content that has scrolled looks the same from a shifted place, so any still of that time may be the true one.
         others = set(self._span(when)) if when.is_telling else set()
-        if best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US:
-            others |= {max(best - 1, 0), best + 1}
-        rival = min(sorted(others - {best}), key=(self.signatures @ self.signatures[best]).__getitem__, default=None)
+        if not when.is_telling or (best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US):
+            others |= {max(best - 1, 0), min(best + 1, last)}
+        likeness, part = self.signatures @ self.signatures[best], self.stills[best].part
+        rival = min(
+            others - {best}, key=lambda each: (self.stills[each].part == part, likeness[each], each), default=None
+        )
         overtaken = self.is_incomplete(when)
         behind = when.behind or when.t_us - when.doubt_us < self.times_us[0]
         return Moment(self.stills[best], None if rival is None else self.stills[rival], overtaken, overtaken and behind)
@@ -155,18 +158,14 @@ class Chance(NamedTuple):
     when: When
 
     def moment(self, reel: Reel, guess: Placement) -> Moment | None:
-        """Return the moment that is most like what the frame shows in this place, or None if that is out of view."""
-        return reel.moment(view_of(self.frame, guess), self.when) if guess.in_view else None
+        """Return the moment that is most like what the frame shows in this place, or None if it cannot be one."""
+        if not guess.is_plausible:
+            return None
+        return reel.moment(reel.view(self.frame, guess) if len(reel.stills) > 1 else None, self.when)
 
     def aged(self) -> "Chance":
         """Return this chance as it is once its snapshots have all come."""
         return Chance(self.frame, self.when._replace(complete=True))
-
-
-def view_of(frame: Frame, screen: Placement) -> Floats:
-    """Return the signature of what a frame shows in the screen's place."""
-    pixels, inside = canvas(frame, screen, _THUMBNAIL, 0)
-    return _signature(contrast(pixels) * inside)
 
 
 def _signature(thumbnail: Floats) -> Floats:
