@@ -69,9 +69,9 @@ class Slide:
             sx, sy = width / small[0], height / small[1]
             place = np.array([[sx, 0, x + (sx - 1) / 2], [0, sy, y + (sy - 1) / 2]])
             shrunk = cv2.resize(rgb, small, interpolation=cv2.INTER_AREA)
-            painted = cv2.warpAffine(shrunk, place, size, borderValue=(GREY,) * 3)
             if not self.under and not self.clip:
-                return np.asarray(painted, np.uint8)
+                return np.asarray(cv2.warpAffine(shrunk, place, size, borderValue=(GREY,) * 3), np.uint8)
+            painted = cv2.warpAffine(shrunk, place, size, borderMode=cv2.BORDER_REPLICATE)
             x, y, width, height = (side / shrink for side in window)
             shown = np.s_[round(y) : round(y + height), round(x) : round(x + width)]
             canvas[shown] = painted[shown]
