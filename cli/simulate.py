@@ -44,6 +44,7 @@ def simulate(
     import json
     from contextlib import suppress
 
+    import cv2
     from PIL import Image
 
     from ..daemon.lifecycle import running, signalled
@@ -93,4 +94,5 @@ def simulate(
             with suppress(TimeoutError):
                 await asyncio.wait_for(stop.wait(), seconds)
 
+    cv2.setNumThreads(1)  # On a busy machine, its threads wait for each other and make frames late.
     run_and_exit(main)

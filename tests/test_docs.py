@@ -19,6 +19,7 @@ from examples.adaptive_menu import screenshot
 from gazed.client import TOPICS, Map, Stats
 from gazed.client.protocol.commands import COMMANDS
 from gazed.client.testing import Daemon, private_daemon
+from gazed.drivers.simulation.operations import Operations
 from gazed.drivers.simulation.pictures import demo_pictures
 from tests.drivers.readers.files import SMI_HEADER, SMI_NAMES
 from tests.pictures import peak, spotted
@@ -101,8 +102,12 @@ def on_demo(tmp_path):
         yield lambda code, lines=None: printed(addressed(code, daemon), tmp_path, lines)
 
 
+def demo_slides():
+    return {**demo_pictures(), Operations.id: Operations().at(0).rgb}
+
+
 def is_on_a_demo_picture(name, x, y):
-    height, width, _ = demo_pictures()[name].shape
+    height, width, _ = demo_slides()[name].shape
     return -0.5 <= float(x) <= width and -0.5 <= float(y) <= height
 
 
@@ -115,7 +120,7 @@ def test_the_readmes_example_prints_fixations_on_the_demos_pictures(on_demo):
 
 def test_the_protocols_example_prints_a_picture_whose_map_sums_to_1(on_demo):
     (code,) = python_examples("docs/protocol.md")
-    assert on_demo(code) in [f"{name} 1\n" for name in demo_pictures()]
+    assert on_demo(code) in [f"{name} 1\n" for name in demo_slides()]
 
 
 def test_the_blocking_clients_example_prints_a_cell_of_a_map(on_demo, tmp_path):

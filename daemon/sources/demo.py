@@ -70,6 +70,7 @@ class DemoSource(LiveSource):
         self._taken_over = False
         self._client_id: str | None = None  # Once the client has forgotten this picture, the slide show goes on.
         self._told: Slide | None = None  # What gazed was last told of the slide show.
+        self._is_dashboard_stale = True  # gazed lacks the pixels that it begins with.
         self._wanted: Sequence[tuple[Entry, Placement]] = ()  # What clients have put on the screen.
         self._decoded: dict[str, Image] = {}  # Their pixels, by digest.
         self._painter = Worker("painting")
@@ -132,8 +133,16 @@ class DemoSource(LiveSource):
             await self._sink.add_picture(id, data, DEMO_REGIONS.get(id, ()))
             await self._announce()
         while True:
+            if self._is_dashboard_stale and not (self._told and self._told.id == Operations.id) and not self._taken_over:
+                await self._add_dashboard()
             await asyncio.sleep(_ANNOUNCE_S)
             await self._announce()
+
+    async def _add_dashboard(self) -> None:
+        """Have its first pixels ready before its turn."""
+        png = await self._painter.call(lambda: _png(Operations().at(0).rgb))
+        await self._sink.add_picture(Operations.id, StimulusData(png, "page"), Operations.regions)
+        self._is_dashboard_stale = False
 
     async def _announce(self) -> None:
         """Tell gazed of the dashboard. A remote tracker has no camera, so it has to be told of every slide."""
@@ -147,13 +156,12 @@ class DemoSource(LiveSource):
             self._sink.hide(t_us)
         elif told and told.id == slide.id:
             image = None if slide.rgb is told.rgb else await self._painter.call(_png, slide.rgb)
+            self._is_dashboard_stale = True
             await self._sink.update(t_us, slide.id, slide.rect, image)
         else:
-            if slide.id == Operations.id:
-                data = StimulusData(await self._painter.call(_png, slide.rgb), "page")
-                await self._sink.add_picture(slide.id, data, Operations.regions)
-            if self._taken_over or not await self._sink.show(Show(t_us, now_us(), slide.id, slide.rect, bounded=True)):
-                return
+            await self._sink.show(Show(t_us, now_us(), slide.id, slide.rect, bounded=True))
+            if slide.id == Operations.id:  # It may be joined in mid-turn, so its pixels are sent next.
+                slide = dataclasses.replace(slide, rgb=_NO_PIXELS)
         self._told = slide
 
 

@@ -35,7 +35,7 @@ def test_the_plain_subscriber_prints_fixations(demo):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         stimulus, x, y = process.stdout.readline().split()
         process.kill()
-    assert stimulus in ("temple", "dashboard", "flower", "balloons", "town") and min(int(x), int(y)) >= 0
+    assert stimulus in ("temple", "operations", "dashboard", "flower", "balloons", "town") and min(int(x), int(y)) >= 0
 
 
 def test_watch_and_status_print_json_lines(demo):
