@@ -47,6 +47,9 @@ class Composer(Follower):
             self._composed = None
             return
         shown = [(it, self._pixels.by_id.get(it.showing.picture.id)) for it in self._engine.layers]
+        for _, pixels in shown if len(shown) > 1 else ():
+            if pixels:  # Once it is alone again, a new search for it would leave a gap.
+                pixels.is_updated = True
         changes = len(shown) > 1 or any(
             pixels and (pixels.is_updated or layer.placement.is_partial or self._is_unbounded(layer))
             for layer, pixels in shown
