@@ -33,12 +33,16 @@ ALERTS = (
 _SIZE_PX = 1280, 2400
 _SECTIONS = {"Packing": 0, "Storage": 800, "Deliveries": 1620}  # By their tops.
 _SCROLLS = ((1_600_000, 700), (6_600_000, 676))  # When each begins, and how far it goes.
-_SCROLL_US, _TICK_US = 900_000, 1_000_000
-# From when the viewer attends to which part of the screen. None is all of it.
+_SCROLL_US, _TICK_US = 900_000, 600_000
+_TICKING_US = {"Storage": 0, "Deliveries": 6_600_000}  # From when a section's first figure ticks.
+# From when the viewer attends to which part of the screen. None is all of it. Each figure that ticks gets a look, so
+# that an alert is the only change that is unseen.
 _ATTENTION: tuple[tuple[int, Rect | None], ...] = (
     (0, None),
-    (2_500_000, (32, 390, 820, 480)),
-    (7_500_000, (32, 540, 820, 470)),
+    (2_300_000, (110, 284, 50, 36)),
+    (3_100_000, (32, 390, 820, 480)),
+    (7_300_000, (110, 428, 50, 36)),
+    (8_000_000, (32, 540, 820, 470)),
     (9_200_000, (780, 270, 440, 64)),
     (10_000_000, None),
 )
@@ -71,7 +75,7 @@ class Operations:
 
 @functools.lru_cache(2)
 def _attended(since_us: int, part: Rect | None) -> Slide:
-    slide = Operations().at(since_us)
+    slide = Operations().at(since_us + 200_000)  # The eye takes this long to get there.
     return Slide(slide.id, slide.rgb, slide.rect, part)
 
 
@@ -84,8 +88,9 @@ def _slide(tick: int, alerts: tuple[Alert, ...], scrolled_px: int) -> Slide:
 def _page(tick: int, alerts: tuple[Alert, ...]) -> Image:
     page = _fixed_parts().copy()
     draw = ImageDraw.Draw(page)
-    for index, top in enumerate(_SECTIONS.values()):
-        draw.text((54, top + 172), f"{1840 + 2713 * index + (7 + 4 * index) * tick:,}", _INK, font(48))
+    for index, (section, top) in enumerate(_SECTIONS.items()):
+        ticks = max(tick - _TICKING_US[section] // _TICK_US, 0) if section in _TICKING_US else 0
+        draw.text((54, top + 172), str(180 + 270 * index + 3 * ticks % 10), _INK, font(48))
     for _, text, (x, y, width, height), _, _ in alerts:
         draw.rounded_rectangle((x, y, x + width - 1, y + height - 1), 14, "#d92d20")
         draw.polygon([(x + 22, y + 64), (x + 74, y + 64), (x + 48, y + 18)], "white")
@@ -99,9 +104,9 @@ def _fixed_parts() -> Pillow.Image:
     rng, page = random.Random(4), Pillow.new("RGB", _SIZE_PX, _PAPER)
     draw = ImageDraw.Draw(page)
     tiles = (
-        ("Boxes packed", "Lines running", "On shift", "Rejected"),
-        ("Crates in store", "Rooms in use", "Humidity, %", "Days of stock"),
-        ("Miles driven", "Vans out", "On time, %", "Stops left"),
+        ("Boxes an hour", "Lines running", "On shift", "Rejected"),
+        ("Crates waiting", "Rooms in use", "Humidity, %", "Days of stock"),
+        ("Parcels on board", "Vans out", "On time, %", "Stops left"),
     )
     for index, (section, top) in enumerate(_SECTIONS.items()):
         colour = _ACCENTS[index]

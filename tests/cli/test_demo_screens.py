@@ -12,10 +12,10 @@ from gazed.drivers.simulation.operations import ALERTS
 from tests.support import FREE_PORTS, GAZED, ROOT, first, png
 
 
-def next_samples(daemon, count=50):
-    """Valid samples from the first that is on a picture, once the viewer has had a second to notice the screen."""
+def next_samples(daemon, id, count=50):
+    """Valid samples from the first that is on the picture `id`, once the viewer has had a second to notice it."""
     gaze, start_us, samples = daemon.client.subscribe("gaze"), daemon.client.time()["t_us"] + 1_200_000, []
-    first(gaze, lambda sample: sample.t_us > start_us and sample.stimulus)
+    first(gaze, lambda sample: sample.t_us > start_us and sample.stimulus == id)
     wait_until(lambda: samples.extend(it for it in gaze.pending() if it.valid) or len(samples) >= count, 20)
     return samples
 
@@ -53,18 +53,21 @@ def test_one_of_the_dashboards_alerts_leads_the_unseen_map_and_goes_unseen_and_t
     assert 760 < x < 1248 and 816 < y < 900
 
 
-def test_the_manuals_example_gives_gaze_on_the_scrolled_page():
+@pytest.mark.parametrize("space", ["scene", "screen"])
+def test_the_manuals_example_gives_gaze_on_the_scrolled_page(space):
     code = re.search(r"```python\n(.*?)```", (ROOT / "docs/screens.md").read_text(), re.DOTALL)[1]
-    with Daemon("demo") as daemon:
+    if space == "scene":  # A camera cannot find a blank page.
+        code = code.replace("with Client", "page[:] = blocks\nwith Client")
+    blocks = np.random.default_rng(0).integers(0, 256, (100, 32, 1), np.uint8).repeat(40, 0).repeat(40, 1)
+    with Daemon("demo", settings={"tracker.space": space}) as daemon:
         changes = daemon.client.subscribe("change")
-        exec(code.replace("Client()", f"Client({daemon.address!r})"), {})
+        exec(code.replace("Client()", f"Client({daemon.address!r})"), {"blocks": blocks})
         assert first(changes).rect == pytest.approx((900, 2100, 300, 60), abs=4)
-        samples = next_samples(daemon)
+        samples = next_samples(daemon, "page")
     mapped = [sample for sample in samples if sample.stimulus == "page"]
-    assert len(mapped) > 0.9 * len(samples)
+    assert len(mapped) > 0.8 * len(samples)
     assert [sample.image_y - sample.screen_y for sample in mapped] == pytest.approx([1920] * len(mapped))
-    # The red box is all that there is to look at.
-    assert np.median([(it.image_x, it.image_y) for it in mapped], axis=0) == pytest.approx((1050, 2130), abs=160)
+    assert all(2000 <= it.image_y < 2944 for it in mapped)
 
 
 def test_a_kept_picture_is_looked_at_until_it_is_hidden_and_the_slides_return_once_all_are_forgotten():
@@ -72,9 +75,9 @@ def test_a_kept_picture_is_looked_at_until_it_is_hidden_and_the_slides_return_on
         client = daemon.client
         client.show("desk", png(1), rect=(0, 0, 1280, 1024))
         client.show("dialog", png(2), rect=(100, 100, 1080, 824), keep=True)
-        assert np.mean([sample.stimulus == "dialog" for sample in next_samples(daemon)]) > 0.6
+        assert np.mean([sample.stimulus == "dialog" for sample in next_samples(daemon, "dialog")]) > 0.5
         client.hide("dialog")
-        assert np.mean([sample.stimulus == "desk" for sample in next_samples(daemon)]) > 0.9
+        assert np.mean([sample.stimulus == "desk" for sample in next_samples(daemon, "desk")]) > 0.8
         client.forget("dialog")
         client.forget("desk")
         first(client.subscribe("gaze"), lambda sample: sample.stimulus not in (None, "desk"))

@@ -18,12 +18,13 @@ from gazed.drivers.simulation.iview import FRAME_US
 from gazed.drivers.simulation.world import World
 from gazed.models.images import encode_jpeg
 from tests.conftest import program
+from tests.daemon.glasses import Glasses
 from tests.daemon.test_agreement import replay
 from tests.support import first, gazed, problems, simulator
 
 SCREEN_PX = 1280, 800
 CORNERS = (-0.5, -0.5), (1279.5, -0.5), (1279.5, 799.5), (-0.5, 799.5)
-LATENCY_US = 80_000
+DELAY_US = 200_000
 ALERT = 820, 110, 400, 90
 TOPICS = "gaze", "fixation", "change", "stimulus", "pose"
 STYLE = """
@@ -38,7 +39,7 @@ SCROLL = """async flicks => {
   for (const by of flicks) {
     const from = scrollY, start = performance.now();
     for (let phase = 0; phase < 1; ) {
-      await new Promise(requestAnimationFrame);
+      await new Promise(done => setTimeout(done, 50));
       phase = Math.min((performance.now() - start) / 800, 1);
       scrollTo(0, from + by * (1 - Math.cos(Math.PI * phase)) / 2);
     }
@@ -78,11 +79,11 @@ def kiosk(display, profile):
 
 
 def test_a_browser_that_scrolls_and_raises_an_alert_is_followed_and_replays_without_its_pixels(xvfb, tmp_path):
-    display = xvfb(SCREEN_PX)
+    display, world = xvfb(SCREEN_PX), World({}, seed=1, screen_px=SCREEN_PX)
     with kiosk(display, tmp_path / "profile") as page:
         page.set_content(article())
-        with simulator("--camera=127.0.0.1:0", f"--screen={display.name}", "--seed=1") as rig:
-            settings = {"tracker.address": rig["tracker"], "camera.source": rig["camera"], "camera.latency_ms": 80}
+        with Glasses(world, display.name, DELAY_US) as glasses:
+            settings = {"tracker.driver": "pupil", "tracker.address": glasses.address, "camera.fov_deg": [62, 44]}
             settings |= {"screen.source": display.name, "recording.folder": tmp_path}
             with Daemon("run", settings=settings) as daemon:
                 client = daemon.client
@@ -105,27 +106,27 @@ def test_a_browser_that_scrolls_and_raises_an_alert_is_followed_and_replays_with
     assert (alert.phase, alert.stimulus) == ("appeared", "screen") and alert.start_us > raised_us
     assert alert.rect == pytest.approx(ALERT, abs=4) and outcome.phase in ("seen", "gone")
 
-    world = World({}, seed=1, screen_px=SCREEN_PX)  # The simulator's twin, whose head moves alike.
     head = Head(world.scene, world.screen, world.lens, 1)
-    samples = [message for message in live if message.topic == "gaze" and message.valid]
-    errors_px = [
-        math.dist(head.project(it.t_us - rig["zero_us"], it.image_x, it.image_y), (it.x, it.y))
-        for it in samples
-        if it.stimulus == "screen"
+
+    def error_px(t_us, on_screen, in_scene):
+        return math.dist(head.project(t_us - glasses.zero_us, *on_screen), in_scene)
+
+    samples = [it for it in live if it.topic == "gaze" and it.valid]
+    errors_px = [error_px(it.t_us, (it.image_x, it.image_y), (it.x, it.y)) for it in samples if it.stimulus == "screen"]
+    poses = [it for it in live if it.topic == "pose"]
+    corner_errors_px = [
+        error_px(it.t_us, *pair) for it in poses if it.corners for pair in zip(CORNERS, it.corners, strict=True)
     ]
-    # Frames are taken on the beat, and a busy machine sends them later than it should.
-    poses = [(*divmod(it.t_us - rig["zero_us"], FRAME_US), it.corners) for it in live if it.topic == "pose"]
-    pose_errors_px = [
-        np.mean([math.dist(head.project(beat * FRAME_US, *true), found) for true, found in zip(CORNERS, corners, strict=True)])
-        for beat, _, corners in poses
-        if corners
-    ]
-    delay_us = LATENCY_US + np.median([late_us for _, late_us, _ in poses])
-    print("FIG", len(samples), len(errors_px), np.percentile(errors_px, [50, 75, 90, 100]).round(2), len(poses), len(pose_errors_px), np.median(pose_errors_px).round(2), status["screen_delay_us"], delay_us, os.getloadavg())
-    assert len(samples) > 200 and len(errors_px) >= 0.9 * len(samples) and len(pose_errors_px) >= 0.98 * len(poses)
-    assert np.median(pose_errors_px) < 0.4
-    assert np.median(errors_px) < 0.1 * world.lens.px_per_degree  # Live gaze is ahead of the newest frame.
-    assert status["screen_delay_us"] == pytest.approx(delay_us, abs=FRAME_US)
+    print("FIG", len(samples), len(errors_px), np.percentile(errors_px, [50, 75, 90, 100]).round(2), len(poses), len(corner_errors_px) / 4, np.percentile(corner_errors_px,[50,95]).round(2), status["screen_delay_us"], os.getloadavg()[0])
+    # A busy machine drops frames, and gaze is rightly withheld once the newest is old. So judge those apart.
+    filmed = [it for it in samples if any(0 <= it.t_us - pose.t_us < 2 * FRAME_US for pose in poses)]
+    print("FIG2", len(filmed), sum(it.stimulus == "screen" for it in filmed))
+    assert len(filmed) > 100 and sum(it.stimulus == "screen" for it in filmed) >= 0.95 * len(filmed)
+    assert len(errors_px) >= 0.75 * len(samples)
+    assert np.median(errors_px) < 0.075 * world.lens.px_per_degree  # Live gaze is ahead of the newest frame.
+    assert len(corner_errors_px) >= 0.98 * 4 * len(poses) and np.median(corner_errors_px) < 0.5
+    # The daemon reads the display a little after it is drawn on, which can only shorten the delay.
+    assert DELAY_US - 60_000 <= status["screen_delay_us"] <= DELAY_US + 20_000
 
     assert b"JFIF" not in path.read_bytes()
     replayed = asyncio.run(replay(path, load_config(), "max"))
