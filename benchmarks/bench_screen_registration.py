@@ -17,7 +17,7 @@ from tools.measuring.screen_content import SIZE, Content, blanked, playing, scro
 
 from .table import Row
 
-SEEDS = (9101, 9102, 9103)
+SEEDS = (9201, 9202, 9203)
 DURATION_US = 16_000_000
 CLIPS = ("BlowingBubbles", "PartyScene", "FourPeople", "ChinaSpeed", "BasketballDrive", "ParkScene", "SlideEditing")
 WINDOW = (200, 120, 900, 800)
@@ -72,6 +72,7 @@ def rows(what: str, content: Callable[[int], Content], mapped: float | None = No
     for seed in SEEDS:
         judge_screen(Film(content(seed), seed, **options), DURATION_US, tally=tally, beside=detect)
     yield Row(f"{what}: samples mapped", tally.samples_percent, "%", at_least=mapped)
+    yield Row(f"{what}: the same, with frames 80 ms late", 100 * tally.samples_mapped_late / tally.samples, "%")
     yield Row(f"{what}: median error", tally.median_px, "px", at_most=mapped and 0.25)
     yield Row(f"{what}: false", tally.false_percent, "%", at_most=0.1)
     yield Row(f"{what}: worst error of the delay", np.max(tally.delay_errors_us) / 1e3, "ms", at_most=FRAME_US / 1e3)

@@ -19,7 +19,6 @@ from gazed.drivers.simulation.world import World
 from gazed.models.geometry.lens import Lens
 from gazed.models.images import Image
 from gazed.models.registration import PoseTrack
-from gazed.models.registration.latency import Latency
 from gazed.models.registration.screen import ScreenRegistrar
 from gazed.models.snapshot import Snapshot
 
@@ -27,6 +26,7 @@ from .filming import FALSE_PX, Tally, error_px, uncalibrated
 from .screen_content import SIZE, Content
 
 FRAME_US, REFRESH_US = 40_000, 16_667
+LATE_US = 80_000
 _SAMPLE_US = 20_000
 _SCREEN_PX = (1280, 1024)
 
@@ -92,6 +92,7 @@ class ScreenTally(Tally):
 
     samples: int = 0
     samples_mapped: int = 0
+    samples_mapped_late: int = 0
     delay_errors_us: list[float] = field(default_factory=list)  # NaN where it was not settled.
 
     @property
@@ -105,17 +106,16 @@ def judge_screen(
     duration_us: int,
     *,
     lens: Lens | None = None,
-    late_us: int = 0,
     tally: ScreenTally | None = None,
     beside: Callable[[Image], object] | None = None,
     **options,
 ) -> ScreenTally:
-    """Register from a cold start, and map 50 Hz gaze with poses that come `late_us` after their frames.
+    """Register from a cold start, and map 50 Hz gaze with poses that come at once, and `LATE_US` after their frames.
 
     Without `lens` the distortion is unknown. `beside` is given each frame, for a peer to be timed on.
     """
     lens, tally = lens or uncalibrated(film.lens), tally or ScreenTally()
-    registrar, track = ScreenRegistrar(lens, **options), PoseTrack(lens)
+    registrar, track, late_track = ScreenRegistrar(lens, **options), PoseTrack(lens), PoseTrack(lens)
     snapshots = film.snapshots(-max(film.delay_us, 0) - 100_000, duration_us)
     snapshot = next(snapshots, None)
     for t_us, frame in film.frames(duration_us):
@@ -131,6 +131,7 @@ def judge_screen(
         if beside:
             beside(frame)
         track.update(pose)
+        late_track.update(pose)
         tally.frames += 1
         if pose.stimulus and (film.is_away(t_us) or (error := error_px(film, pose, lens)) > FALSE_PX):
             tally.false += 1
@@ -138,10 +139,12 @@ def judge_screen(
             tally.errors_px.append(error)
         if not film.is_away(t_us):
             tally.showing += 1
-            for sample_us in range(t_us + late_us + _SAMPLE_US // 2, t_us + late_us + FRAME_US, _SAMPLE_US):
+            for sample_us in range(t_us + _SAMPLE_US // 2, t_us + FRAME_US, _SAMPLE_US):
                 tally.samples += 1
                 tally.samples_mapped += track.locate(sample_us, *_gaze(film, sample_us)) is not None
-    delay: Latency | None = registrar.delay
+                late_us = sample_us + LATE_US
+                tally.samples_mapped_late += late_track.locate(late_us, *_gaze(film, late_us)) is not None
+    delay = registrar.delay
     tally.delay_errors_us.append(abs(delay.latency_us - film.delay_us) if delay else math.nan)
     return tally
 

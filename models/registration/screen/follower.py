@@ -1,30 +1,24 @@
 """Keep hold of the screen from frame to frame; failing that, look where the room says it is; failing that, search."""
 
-import math
-from collections import deque
 from collections.abc import Iterator
 
 from ...geometry.lens import Lens
 from ..egomotion import egomotion
 from ..follow import EXPOSURES_S, TRACKED
 from ..optics import Optics
-from ..registrar import Job, Submit
-from ..schedule import SearchSchedule
+from ..registrar import Submit
 from ..view import Frame, Placement, shift
+from .keyframes import Keyframes
+from .lookout import Lookout
 from .reel import Chance, Moment, Reel, When
-from .search import Found, anchor, search
+from .search import Found
 from .sighting import Sighting, closer, sight, slid
-from .surround import BEZELS, Keyframe
-from .unscroll import SPAN_US
+from .surround import Keyframe
 
 _ALIKE = 0.35  # Content of this likeness confirms that the screen shows what the snapshots do.
 _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edge and surroundings, unless it is blank.
-_KEYFRAME_US = 400_000  # The surroundings are learnt anew this often,
-_STEADY_PX_S = 120.0  # if the scene moves slower than this, in a frame 752 pixels wide.
-_LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
-_GRACE_US = 130_000  # A screen that is lost in a turn is mostly back by then, without a search.
-_RETRY_US = 200_000  # While the content is found and its scroll offset is not.
-_EXPOSURE_STEP = 1.4
+_STEADY_PX_S = 120.0  # Surroundings are learnt only if the scene moves slower, in a frame 752 pixels wide.
+_EXPOSURE_STEP = 1.4  # The ratio of the other exposures that are tried to the likeliest.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 
@@ -32,18 +26,13 @@ class Follower:
     """Places the screen in each frame of one camera. Searches run on `submit`, or in step without it."""
 
     def __init__(self, lens: Lens, submit: Submit | None = None) -> None:
-        self._lens, self._optics, self._submit = lens, Optics(lens), submit
-        self._schedule = SearchSchedule(lens.size_px)
-        self._search: Job | None = None
+        self._lens, self._optics = lens, Optics(lens)
+        self._lookout = Lookout(lens.size_px, submit)
         self._previous: Frame | None = None
-        self._recent: deque[Chance] = deque()
         self._last: Sighting | None = None  # In the previous frame.
         self._screen: Placement | None = None  # Where it is, or would be.
-        self._keyframe: Keyframe | None = None
-        self._candidate: tuple[Chance, Sighting] | None = None  # For the next keyframe, once its snapshots have come.
-        self._held_us, self._learnt_us, self._retry_us = -math.inf, -math.inf, math.inf
-        self._thinner = False  # Keyframes try a thinner and a thicker bezel in turn.
-        self._blurred = 0  # A count of the frames that were.
+        self._keyframes: Keyframes | None = None
+        self._blurred = 0  # How many alignments were made under blur.
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
         self._unconfirmed_us = 0
@@ -55,43 +44,33 @@ class Follower:
     def follow(self, frame: Frame, reel: Reel, when: When) -> Sighting | None:
         """Return the screen's place in the next frame, if that is certain."""
         elapsed_us = max(frame.t_us - self._previous.t_us, 1000) if self._previous else 1000
-        self._recent.append(now := Chance(frame, when))
-        while self._recent[0].frame.t_us < frame.t_us - _LOOK_BACK_US - SPAN_US:
-            self._recent.popleft()
+        self._lookout.note(now := Chance(frame, when))
         found = next(filter(None, self._sightings(now, reel, elapsed_us * 1e-6)), None)
         if found and found.likeness is not None:
             self._unconfirmed_us = 0 if found.likeness > _ALIKE else self._unconfirmed_us + min(elapsed_us, 200_000)
             if self._unconfirmed_us > _UNCONFIRMED_US:
-                found = self._screen = self._keyframe = self._candidate = None
+                found = self._screen = self._keyframes = None
         if found:
-            self._hold(frame, found, elapsed_us * 1e-6)
-            self._learn(now, reel, found)
+            self._hold(now, reel, found, elapsed_us * 1e-6)
         self._previous, self._last = frame, found
         return found
 
-    def _hold(self, frame: Frame, found: Sighting, elapsed_s: float) -> None:
-        if self._last:
-            self._velocity = (found.screen.centre - self._last.screen.centre) / elapsed_s
-        self._screen, self._optics, self._search = found.screen, found.screen.optics, None
-        self._schedule.locked(frame.t_us)
-        self._held_us = frame.t_us
+    @property
+    def _keyframe(self) -> Keyframe | None:
+        return self._keyframes.latest if self._keyframes else None
 
-    def _learn(self, now: Chance, reel: Reel, found: Sighting) -> None:
-        """Now and then, take a sharp frame for the keyframe. It is placed without the last one, so nothing drifts."""
-        t_us, last = now.frame.t_us, self._last
-        steady = abs(self._velocity) < _STEADY_PX_S * now.frame.size_px[0] / 752
-        due = t_us >= self._learnt_us + _KEYFRAME_US or (last and found.is_resting and not last.is_resting)
-        if last and steady and due and not self._candidate:
-            self._candidate, self._learnt_us = (now.aged(), found), t_us
-        if self._candidate:
-            chance, held = self._candidate
-            if t_us >= chance.frame.t_us + _LOOK_BACK_US * held.sheet.moment.overtaken:
-                self._candidate = None
-                own = BEZELS.index(self._keyframe.bezel) if self._keyframe else 0
-                bezels = BEZELS[max(own - self._thinner, 0) :][:2]
-                self._thinner = not self._thinner
-                if anchored := anchor(chance, reel, held, bezels):
-                    self._keyframe = anchored.keyframe(chance.frame)
+    @property
+    def _visible_screen(self) -> Placement | None:
+        return self._screen if self._screen and self._screen.in_view > 0.1 else None
+
+    def _hold(self, now: Chance, reel: Reel, found: Sighting, elapsed_s: float) -> None:
+        self._screen, self._optics = found.screen, found.screen.optics
+        self._lookout.held()
+        if self._last and self._keyframes:
+            self._velocity = (found.screen.centre - self._last.screen.centre) / elapsed_s
+            if abs(self._velocity) < _STEADY_PX_S * now.frame.size_px[0] / 752:
+                self._keyframes.offer(now, found, came_to_rest=found.is_resting and not self._last.is_resting)
+            self._keyframes.advance(now.frame.t_us, reel)
 
     def _sightings(self, now: Chance, reel: Reel, elapsed_s: float) -> Iterator[Sighting | None]:
         """Yield the outcome of each way to place the screen, the cheapest first."""
@@ -104,22 +83,22 @@ class Follower:
                 if found and found.is_placed and found.agreement > self._last.agreement - 0.15:
                     yield found
         self._carry(frame, elapsed_s)
-        if self._keyframe and self._screen and self._screen.in_view > 0.1:
-            yield self._near(now, reel, self._screen)
-            yield self._around(now, reel, self._screen, width / 8)
+        if self._keyframe and (screen := self._visible_screen):
+            yield self._near(now, reel, screen)
+            yield self._around(now, reel, screen, width / 8)
         if self._keyframe and not self._last:  # The room's motion may have misled.
             yield self._around(now, reel, self._keyframe.screen, width / 2)
-        if frame.t_us > self._held_us + _GRACE_US and (searched := self._searched(now, reel)):
+        if searched := self._lookout.found(reel, self._visible_screen, self._optics.alternatives(self._lens)):
             yield from self._taken_up(now, reel, searched)
 
     def _taken_up(self, now: Chance, reel: Reel, found: Found) -> Iterator[Sighting | None]:
         """Follow a search's result into this frame. Surroundings that are already known outrank it."""
         keyframe, width = found.keyframe, now.frame.size_px[0]
-        self._screen, self._retry_us = keyframe.screen, math.inf if found.certain else now.frame.t_us + _RETRY_US
+        self._screen = keyframe.screen
         if self._keyframe:
             yield self._around(now, reel, keyframe.screen, width / 2)
         if found.certain:
-            self._keyframe, self._candidate, self._unconfirmed_us = keyframe, None, 0
+            self._keyframes, self._unconfirmed_us = Keyframes(keyframe), 0
             yield self._near(now, reel, keyframe.screen) if keyframe.frame is now.frame else None
             yield self._around(now, reel, keyframe.screen, width / 2)
 
@@ -128,7 +107,7 @@ class Follower:
         if self._previous:
             before = self._screen if self._screen and self._screen.in_view else None
             motion = egomotion(self._previous, frame, self._optics, before.box(1.1) if before else None)
-            self._schedule.moved(motion)
+            self._lookout.schedule.moved(motion)
             self._screen = self._screen and self._screen.carried(motion.matrix)
             self._velocity = (self._screen.centre - before.centre) / elapsed_s if before and self._screen else 0j
 
@@ -173,26 +152,3 @@ class Follower:
             return None
         found, self._exposure_s = max(placed, key=lambda each: each[0].score)
         return found
-
-    def _searched(self, now: Chance, reel: Reel) -> Found | None:
-        """Collect a finished search, or start the next if one is due."""
-        t_us = now.frame.t_us
-        if self._search and self._search.done():
-            done, self._search = self._search, None
-            found: Found | None = done.result()
-            if found:
-                return found
-        screen = self._screen if self._screen and self._screen.in_view > 0.1 else None
-        if self._search or not ((areas := self._schedule.areas(t_us, screen)) or t_us >= self._retry_us):
-            return None
-        self._retry_us = math.inf
-        chances = [now]
-        # While the screen changes, a snapshot of what this frame shows may be still to come.
-        changing = reel.times_us[-1] > t_us - 2 * _LOOK_BACK_US and reel.is_incomplete(now.when)
-        if changing:
-            chances += [each.aged() for each in self._recent if each.frame.t_us <= t_us - _LOOK_BACK_US][-1:]
-        job = chances, [each.frame for each in self._recent], reel, screen, areas, self._optics.alternatives(self._lens)
-        if self._submit is None:
-            return search(*job)
-        self._search = self._submit(search, *job)
-        return None

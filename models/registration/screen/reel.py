@@ -15,6 +15,8 @@ from ...snapshot import Snapshot
 from ..reference import Reference
 from ..view import Floats, Frame, Grey, Matrix, Placement, canvas, contrast, shift, unit
 
+LOOK_BACK_US = 560_000  # A frame this old has had its snapshot, however late those come.
+
 _KEPT_AREA = 150_000  # The most pixels of a grey copy.
 _THUMBNAIL = (48, 36)
 _INNER = np.s_[2:-2, 2:-2]  # The part of a thumbnail that the screen's edge does not reach.

@@ -23,7 +23,7 @@ _BY_CHANCE = 0.04  # This share of moving blocks may look as if they had not mov
 _SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.
 _LIMIT_PX = 1.6  # Of the estimated error, in a frame 752 pixels wide.
 _BLANK = 6.0  # Content with fewer textured blocks says nothing of which screen this is.
-_FAIR = 0.9
+_FAIR = 0.9  # The score of an edge that is rightly expected not to show.
 _DIM = 20  # A screen of about this grey or less tells little of the camera's gain.
 _SLIDE_STEPS = 4  # How much coarser than the finest a pattern is slid.
 
@@ -55,7 +55,7 @@ class Sighting:
 
     @property
     def edge_score(self) -> float:
-        """The same for the blocks on the still's edge. It is a fair one if the sheet expects no edge to show."""
+        """The same for the blocks on the still's edge."""
         weights = self._texture * ~self._of(self.sheet.content | self.sheet.surroundings)
         return float((np.vdot(weights, self.alignment.correlations) + _FAIR) / (weights.sum() + 1))
 
