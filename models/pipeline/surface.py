@@ -20,6 +20,8 @@ from .sight import Sight
 
 # After `show` or `hide`, frames still hold the old picture until the monitor catches up.
 VOID_US = 2_000_000
+# For this long after `show`, they may also hold one that came just before it, and had not been recognised yet.
+MONITOR_US = 500_000
 # A recognised picture's showing ends when the surface has shown something else, or been out of sight, this long.
 ABSENT_US = 200_000
 UNSEEN_US = 3_000_000
@@ -281,7 +283,11 @@ class Surface:
             layer.showing.set_view(view)
 
     def _recognise(self, pose: Pose, now_us: int) -> Iterator[Message]:
-        picture = self.picture(pose.stimulus)
+        picture, announced = self.picture(pose.stimulus), self._announced
+        if pose.stimulus not in announced and any(
+            show.bounded and pose.t_us < show.t_us + MONITOR_US for show in announced.values()
+        ):
+            return  # Version 1, whose shows are not `bounded`, replays as it ran.
         if picture and pose.t_us >= self._void_until_us.get(picture.id, pose.t_us):
             self._void_until_us.clear()  # The monitor has caught up.
             self._locked_us, self._absent_us = pose.t_us, None
