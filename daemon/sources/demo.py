@@ -133,7 +133,11 @@ class DemoSource(LiveSource):
             await self._sink.add_picture(id, data, DEMO_REGIONS.get(id, ()))
             await self._announce()
         while True:
-            if self._is_dashboard_stale and not (self._told and self._told.id == Operations.id) and not self._taken_over:
+            if (
+                self._is_dashboard_stale
+                and not (self._told and self._told.id == Operations.id)
+                and not self._taken_over
+            ):
                 await self._add_dashboard()
             await asyncio.sleep(_ANNOUNCE_S)
             await self._announce()

@@ -22,7 +22,7 @@ SAMPLE_US = 20_000
 
 
 class Glasses:
-    """The world's screen shows what the display did `delay_us` earlier. Its time is the daemon's clock less `zero_us`."""
+    """The world's screen shows what the display did `delay_us` earlier. Its time counts from `zero_us`."""
 
     def __init__(self, world, display, delay_us):
         self.zero_us = now_us()
@@ -78,4 +78,6 @@ class Glasses:
                 sample_us += SAMPLE_US
 
     def _publish(self, topic, t_us, *raw, **fields):
-        self._bus.send_multipart([topic.encode(), msgpack.packb({"topic": topic, "timestamp": t_us / 1e6, **fields}), *raw])
+        self._bus.send_multipart(
+            [topic.encode(), msgpack.packb({"topic": topic, "timestamp": t_us / 1e6, **fields}), *raw]
+        )

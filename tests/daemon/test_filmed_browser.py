@@ -16,7 +16,6 @@ from gazed.daemon.config.loading import load_config
 from gazed.drivers.simulation.head import Head
 from gazed.drivers.simulation.iview import FRAME_US
 from gazed.drivers.simulation.world import World
-from gazed.models.images import encode_jpeg
 from tests.conftest import program
 from tests.daemon.glasses import Glasses
 from tests.daemon.test_agreement import replay
@@ -117,10 +116,8 @@ def test_a_browser_that_scrolls_and_raises_an_alert_is_followed_and_replays_with
     corner_errors_px = [
         error_px(it.t_us, *pair) for it in poses if it.corners for pair in zip(CORNERS, it.corners, strict=True)
     ]
-    print("FIG", len(samples), len(errors_px), np.percentile(errors_px, [50, 75, 90, 100]).round(2), len(poses), len(corner_errors_px) / 4, np.percentile(corner_errors_px,[50,95]).round(2), status["screen_delay_us"], os.getloadavg()[0])
     # A busy machine drops frames, and gaze is rightly withheld once the newest is old. So judge those apart.
     filmed = [it for it in samples if any(0 <= it.t_us - pose.t_us < 2 * FRAME_US for pose in poses)]
-    print("FIG2", len(filmed), sum(it.stimulus == "screen" for it in filmed))
     assert len(filmed) > 100 and sum(it.stimulus == "screen" for it in filmed) >= 0.95 * len(filmed)
     assert len(errors_px) >= 0.75 * len(samples)
     assert np.median(errors_px) < 0.075 * world.lens.px_per_degree  # Live gaze is ahead of the newest frame.
@@ -145,7 +142,7 @@ def test_status_has_a_problem_while_the_shown_picture_is_not_on_the_filmed_scree
     with simulator("--camera=127.0.0.1:0", f"--screen={display.name}") as rig:
         settings = {"tracker.address": rig["tracker"], "camera.source": rig["camera"], "camera.latency_ms": 80}
         with Daemon("run", settings=settings) as daemon:
-            daemon.client.show("blocks", encode_jpeg(rgb))
+            daemon.client.show("blocks", rgb)
             wait_until(lambda: "the shown picture is not found" in problems(daemon), 20)
             display.paint(rgb)
             first(daemon.client.subscribe("gaze"), lambda sample: sample.stimulus == "blocks")

@@ -59,8 +59,9 @@ async def film(settings, step, duration_us):
 
 def assert_mapped(pairs):
     """Nearly all are on the page, and off by little more than the tracker's own noise of 0.06 degrees."""
-    errors_deg = [np.hypot(it.image_x - x, it.image_y - y) / PX_PER_DEGREE for it, (x, y) in pairs if it.stimulus == "page"]
-    print("FIG", len(pairs), len(errors_deg), np.percentile(errors_deg, [50, 100]))
+    errors_deg = [
+        np.hypot(it.image_x - x, it.image_y - y) / PX_PER_DEGREE for it, (x, y) in pairs if it.stimulus == "page"
+    ]
     assert len(pairs) > 20 and len(errors_deg) >= 0.95 * len(pairs)
     assert np.median(errors_deg) < 0.1 and max(errors_deg) < 0.5
 
@@ -90,7 +91,11 @@ def test_gaze_stays_on_a_tall_page_that_scrolls(settings, clip):
 def test_gaze_on_a_kept_header_is_not_on_the_page_that_scrolls_under_it():
     def step(t_us):
         rect, bar = scrolled(t_us), (0, 0, 1280, 480)
-        shows = [Show("page", encoded(PAGE), rect=rect), Show("header", encoded(header), rect=bar, keep=True)] if not t_us else []
+        shows = (
+            [Show("page", encoded(PAGE), rect=rect), Show("header", encoded(header), rect=bar, keep=True)]
+            if not t_us
+            else []
+        )
         return Slide("header", header, bar, under=Slide("page", PAGE, rect)), shows or [Update("page", rect=rect)]
 
     header = dashboard(0)[:480]
@@ -153,12 +158,13 @@ def test_export_finds_when_the_screens_video_began(tmp_path, lead_us, offset_us)
     _, pairs = export(tmp_path, lead_us=lead_us, offset_us=offset_us)
     mapped = [(row, truth) for row, truth in pairs if row["stimulus"] == "screen"]
     errors_px = [np.hypot(float(row["image_x"]) - x, float(row["image_y"]) - y) for row, (x, y) in mapped]
-    print("FIG", len(pairs), len(mapped), np.percentile(errors_px, [50, 100]))
     assert len(mapped) >= 0.9 * len(pairs) > 50
     assert np.median(errors_px) < 0.1 * PX_PER_DEGREE / 2  # The video has half the screen's pixels.
     (showing,) = rows(tmp_path / "out/showings.csv")
     assert int(showing["start_us"]) == pytest.approx(max(offset_us, 0), abs=FRAME_US)
-    assert int(showing["start_us"]) + int(showing["duration_us"]) == pytest.approx(lead_us + 4_000_000, abs=2 * FRAME_US)
+    assert int(showing["start_us"]) + int(showing["duration_us"]) == pytest.approx(
+        lead_us + 4_000_000, abs=2 * FRAME_US
+    )
 
 
 def test_export_withholds_gaze_from_the_video_of_another_screen(tmp_path):
