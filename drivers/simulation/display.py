@@ -173,7 +173,7 @@ class SlideShow:
         if taken:
             return changed_us, taken[0]
         start_us, slide = self._turn(t_us)
-        if slide and not isinstance(slide, Slide):
+        if slide is not None and not isinstance(slide, Slide):
             since_us, slide = slide.noticed(t_us - start_us)
             start_us += since_us
         return max(start_us, changed_us), slide
