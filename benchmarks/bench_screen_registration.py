@@ -17,7 +17,7 @@ from tools.measuring.screen_content import SIZE, Content, blanked, playing, scro
 
 from .table import Row
 
-SEEDS = (9201, 9202, 9203)
+SEEDS = (9301, 9302, 9303)
 DURATION_US = 16_000_000
 CLIPS = ("BlowingBubbles", "PartyScene", "FourPeople", "ChinaSpeed", "BasketballDrive", "ParkScene", "SlideEditing")
 WINDOW = (200, 120, 900, 800)

@@ -19,6 +19,7 @@ _ALIKE = 0.35  # Content of this likeness confirms that the screen shows what th
 _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edge and surroundings, unless it is blank.
 _STEADY_PX_S = 120.0  # Surroundings are learnt only if the scene moves slower, in a frame 752 pixels wide.
 _EXPOSURE_STEP = 1.4  # The ratio of the other exposures that are tried to the likeliest.
+_BLURRED_LIMIT = 0.6  # Under blur the error is underestimated, so it may be only this many of a sheet's pixels.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 
@@ -146,7 +147,7 @@ class Follower:
         for exposure_s in exposures_s:
             blur_px = self._velocity * exposure_s
             found = sight(frame, moment, self._keyframe, guess, TRACKED, coarser=coarser, blur_px=blur_px)
-            if found and found.is_placed:
+            if found and found.is_placed and found.error_px < _BLURRED_LIMIT * found.step_px:
                 placed.append((found, exposure_s))
         if not placed:
             return None

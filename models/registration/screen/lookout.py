@@ -13,7 +13,7 @@ from .search import Found, search
 from .unscroll import SPAN_US
 
 _GRACE_US = 250_000  # A screen that is lost in a turn is mostly back by then, without a search.
-_RETRY_US = 200_000  # While the content is found and its scroll offset is not.
+_RETRY_US = 240_000  # While the content is found and its scroll offset is not.
 _MAX_FRAMES = 128
 
 

@@ -116,7 +116,7 @@ def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighti
     if anchored := anchor(chance, reel, found, BEZELS):
         return anchored
     moment = chance.moment(reel, found.screen)
-    if not moment or moment.behind or (moment.rival and moment.overtaken) or (found.likeness or 0) < _ALIKE:
+    if not moment or (moment.behind and (chance.when.behind or not moment.rival)) or (found.likeness or 0) < _ALIKE:
         return None
     if moment.rival:
         told = unscrolled(chance, frames, reel, moment.still, found.screen)

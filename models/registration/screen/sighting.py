@@ -17,7 +17,7 @@ from .sheet import Sheet, sheet
 from .surround import BEZELS, Keyframe, painted
 
 _MATCHED = 0.6  # A block that correlates less tells nothing of the screen's place.
-_AGREED = 0.55  # The mean correlation that the witnesses of each axis need.
+_AGREED = 0.67  # The mean correlation that the witnesses of each axis need.
 _WITNESSES = 2.5  # The fewest blocks' worth of them.
 _BY_CHANCE = 0.04  # This share of moving blocks may look as if they had not moved.
 _SLIGHT_PX = 0.7  # Content that may have slipped by no more scene pixels than this is a witness too.

@@ -21,6 +21,7 @@ _STEP_US = 8_000  # Between the delays that are tried.
 _UNTIMED_US = 600_000  # If the time tells nothing, they reach this far from the still that was recognised.
 _BORNE_OUT = 0.85  # The other frames have to match this well, as a share of how well the frame itself does,
 _CLEARLY = 0.05  # and by this much better than at any other place.
+_FITS = 0.8  # A still that matches this well, likewise, fits at its own place.
 _SAME_PX = 1.5  # Places that are closer are not another offset.
 
 
@@ -50,8 +51,12 @@ def unscrolled(
         return None
     best, _, still, place = max(tried, key=lambda each: each[0])
     own = max(each[1] for each in tried)
-    elsewhere = max((each[0] for each in tried if abs(each[3].centre - place.centre) > _SAME_PX), default=0)
-    return (still, place) if best > max(_BORNE_OUT * own, elsewhere + _CLEARLY * own) else None
+    elsewhere = [each for each in tried if abs(each[3].centre - place.centre) > _SAME_PX]
+    # If the true still may be yet to come, only content that does not scroll at all will do.
+    if reel.is_incomplete(chance.when) and any(each[1] > _FITS * own for each in elsewhere):
+        return None
+    rival = max((each[0] for each in elsewhere), default=0)
+    return (still, place) if best > max(_BORNE_OUT * own, rival + _CLEARLY * own) else None
 
 
 def _turns(frame: Frame, frames: Sequence[Frame], screen: Placement) -> list[tuple[Frame, Matrix]]:
