@@ -15,6 +15,7 @@ from .scanpath import FOVEA_DEG
 MAX_TARGETS = 5
 _SEEN_SIGMA_DEG = 1.5  # The width of the Gaussian in which a fixation fades the saliency.
 _SEEN_STRENGTH = 3.0  # One fixation leaves exp(-3), or 5%, of the saliency under it.
+_OLDER_NEWS = 0.8  # The peak of each change, beside that of the next.
 _MOST_BESIDE_NEWS = 0.5  # What is not new gets at most this much of the mass that the news gets, and of its peak.
 
 
@@ -52,12 +53,12 @@ def unseen(saliency: Map, counts: Map, size_px: Size, px_per_degree: float) -> M
 
 
 def led_by(news: Sequence[Rect], unseen: Map, saliency: Map, size_px: Size) -> Map:
-    """Return the map of what is unseen, with changes ahead of all else. Each change weighs the same."""
+    """Return the map of what is unseen, with changes ahead of all else. `news` has the oldest first, and the last leads."""
     # The mean is added since the saliency may be older than the change.
     texture, lead = saliency + saliency.mean(), np.zeros_like(unseen)
     for rect in news:
         part = texture * cover(rect, size_px, unseen.shape) ** 2  # Squared, so that the peak is on it and not beside.
-        lead += part / (part.sum() or 1)
+        lead = np.maximum(lead * _OLDER_NEWS, part / (part.max() or 1))
     if not lead.any():
         return unseen
     mixed = lead + unseen * _MOST_BESIDE_NEWS * min(lead.sum(), lead.max() / unseen.max())

@@ -78,6 +78,13 @@ def test_something_new_leads_the_unseen_map_even_where_gaze_has_been_until_it_is
     assert unseen_at(viewer, 1000, 130) < 0.1
 
 
+def test_the_newest_change_leads_whatever_its_size(viewer):
+    for key, rect in enumerate([(200, 820, 14, 14), ALERT.rect, (600, 500, 20, 20)]):
+        density = find(viewer, appeared=(Spot(key, rect),)).map("map.unseen", "screen")
+        x, y = peak_px(density, SCREEN[2:])
+        assert -10 < x - rect[0] < rect[2] + 10 and -10 < y - rect[1] < rect[3] + 10
+
+
 def test_what_was_seen_scrolls_with_the_content_and_comes_back_with_it(viewer):
     for x, y in ((600, 600), (600, 40), (1200, 1000)):
         viewer.look(x, y)
