@@ -1,4 +1,4 @@
-"""Registration to a changing screen, simulated: real web pages and video, with content and seeds used nowhere else."""
+"""Registration to a changing screen, simulated: real web pages and video, with seeds used nowhere else."""
 
 import dataclasses
 import functools
