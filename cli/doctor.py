@@ -25,7 +25,8 @@ def doctor(config_file: Path | None, overrides: tuple[str, ...]) -> None:
     async def main() -> None:
         findings = await examine(config)
         if not any(finding.subject == "configuration" for finding in findings):
-            findings.insert(0, Finding("configuration", True, str(config_file or "the defaults")))
+            changed = ", with --set" if overrides else ""
+            findings.insert(0, Finding("configuration", True, f"{config_file or 'the defaults'}{changed}"))
         for subject, ok, text in findings:
             click.echo(f"{click.style('ok  ' if ok else 'FAIL', fg='green' if ok else 'red')}  {subject:<13}  {text}")
         if failed := sum(not finding.ok for finding in findings):

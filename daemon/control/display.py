@@ -6,7 +6,6 @@ from contextlib import suppress
 from ...client.protocol import commands
 from ...client.protocol.errors import GazedError, RequestError
 from ...client.protocol.replies import AppliedReply, HideReply, ShowReply
-from ...drivers.clock import check_time
 from ...drivers.stimuli import StimulusData
 from ...models.attention.ledger import REWIND_US
 from ...models.attention.regions import check_regions
@@ -158,17 +157,19 @@ class DisplayCommands:
 
     def _when(self, given_us: int | None) -> int:
         now_us = self._engine.now_us()
-        if (t_us := check_time(given_us, now_us)) < now_us - REWIND_US:
-            late_s, most_s = (now_us - t_us) / 1e6, REWIND_US // 10**6
-            raise GazedError(f"`t_us` lies {late_s:.1f} s back; statistics can be amended for {most_s} s at most")
-        if t_us > now_us + _MAX_LEAD_US:
-            raise GazedError(f"`t_us` lies over {_MAX_LEAD_US // 1000} ms ahead; say so when the screen changes")
+        t_us = now_us if given_us is None else given_us
+        if not -REWIND_US <= t_us - now_us <= _MAX_LEAD_US:
+            raise GazedError(
+                f"`t_us` is {t_us}, but the clock of `time` is at {now_us}. A change of the screen may be dated "
+                f"{REWIND_US // 10**6} s at most before that, or {_MAX_LEAD_US // 1000} ms ahead"
+            )
         return t_us
 
     def _shown(self, id: str) -> Layer:
         if layer := self._engine.layer(id):
             return layer
-        raise RequestError("unknown_stimulus", f"{id!r} is not shown, so it cannot be updated; `show` it first")
+        advice = "`show` it first, and show any other picture with `keep` so that it stays"
+        raise RequestError("unknown_stimulus", f"{id!r} is not shown, so it cannot be updated; {advice}")
 
     def _can_hide(self, id: str) -> bool:
         layer = self._engine.layer(id)

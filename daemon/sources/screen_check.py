@@ -1,8 +1,9 @@
 """Notices when the screen that gazed works with is not the real one."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
+from ...client.protocol.envelope import Point
 from ...client.protocol.messages import Problem
 from ...models.geometry.screen import Size
 from ...models.pipeline.inputs import Sample
@@ -15,6 +16,12 @@ _MARGIN = 1.05  # A tracker's own error can put gaze this far beyond an edge.
 def differ(one_px: Size, other_px: Size) -> bool:
     """Whether these cannot be the sizes of one screen."""
     return any(abs(one - other) > TOLERANCE_PX for one, other in zip(one_px, other_px, strict=True))
+
+
+def is_too_small(size_px: Size, gaze: Collection[Point]) -> bool:
+    """Whether this gaze is on a larger screen. People look past every edge now and then, not past two of them only."""
+    beyond = sum(x > size_px[0] * _MARGIN or y > size_px[1] * _MARGIN for x, y in gaze)
+    return beyond >= max(8, len(gaze) / 5, 3 * sum(min(x, y) < 0 for x, y in gaze))
 
 
 class ScreenCheck:
@@ -41,8 +48,5 @@ class ScreenCheck:
             yield Problem(
                 "screen", f"{witness} has a screen of {width} x {height}, but screen.size_px is {size}", advice
             )
-        # People look past every edge now and then. A screen that is too small has gaze beyond two of them only.
-        beyond = sum(x > size_px[0] * _MARGIN or y > size_px[1] * _MARGIN for x, y in self._glimpses)
-        before = sum(min(x, y) < 0 for x, y in self._glimpses)
-        if beyond >= max(8, len(self._glimpses) / 5, 3 * before):
+        if is_too_small(size_px, self._glimpses):
             yield Problem("screen", f"much of the gaze lies beyond screen.size_px, which is {size}", advice)

@@ -2,18 +2,24 @@
 
 import dataclasses
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import cast
 
 import cv2
 
+from ...client.protocol.errors import GazedError
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
 from ...drivers.stimuli import StimulusData
 from ...drivers.video.screen_video import read_snapshots
+from ...models.geometry.screen import Size, has_same_shape
 from ...models.images import Image
+from ...models.pipeline.inputs import Sample
 from ...models.snapshot import Snapshot
 from .replay_file import ReplayFile, ScreenFrame, Step
+from .screen_check import is_too_small
 
+_JUDGED_SAMPLES = 20_000
 _UNREMARKED_US = 1_000_000  # Gaze and video seldom stop at the same moment.
 
 
@@ -31,7 +37,7 @@ class WithScreenVideo(ReplayFile):
         self._file = file
         self._video = video
         self._notes: list[str] = []
-        next(read_snapshots(video))  # A bad file is refused at once.
+        self._check_size(next(read_snapshots(video)).size_px)
         self._offset_us: int | None = round((offset_ms or 0) * 1000)
         if offset_ms is None and file.has_frames:
             self._offset_us = self._find_offset_us()
@@ -39,7 +45,7 @@ class WithScreenVideo(ReplayFile):
     def steps(self) -> Iterator[Step]:
         """Yield the file's steps, and before each the frames that were due."""
         frames = self._frames()
-        frame, ended_us = next(frames, None), None
+        frame, ended_us, is_used = next(frames, None), None, self._offset_us is None
         for step in self._file.steps():
             if isinstance(step, ClockReset) and frame:
                 self._notes.append(f"the file's clock starts again, so {self._video.name} is used only up to there")
@@ -47,6 +53,7 @@ class WithScreenVideo(ReplayFile):
                 frame = None
             while frame and frame.t_us <= step.t_us:
                 yield frame
+                is_used |= frame.snapshot is not None
                 ended_us, frame = None if frame.snapshot else frame.t_us, next(frames, None)
             if ended_us is not None and step.t_us > ended_us + _UNREMARKED_US:
                 self._notes.append(
@@ -54,6 +61,8 @@ class WithScreenVideo(ReplayFile):
                 )
                 ended_us = None
             yield step
+        if not is_used:
+            self._notes.append(f"{self._video.name} does not overlap the gaze in time; check screen.offset_ms")
 
     def progress(self) -> float:
         """Return how much of the gaze has been read."""
@@ -70,6 +79,21 @@ class WithScreenVideo(ReplayFile):
     def image(self, digest: str) -> StimulusData | None:
         """Return a picture that the file holds."""
         return self._file.image(digest)
+
+    def _check_size(self, video_px: Size) -> None:
+        """Refuse a video that cannot be of the screen that gaze refers to."""
+        geometry, size = self.geometry, "{} x {}".format(*video_px)
+        if known_px := geometry.given_screen.size_px or geometry.screen.size_px:
+            if not has_same_shape(video_px, known_px):
+                screen = "{} x {}".format(*known_px)
+                raise GazedError(f"{self._video} is {size}, which is not the shape of the screen of {screen}")
+        elif geometry.space == "screen":
+            samples = islice((step for step in self._file.steps() if isinstance(step, Sample)), _JUDGED_SAMPLES)
+            if is_too_small(video_px, [(it.x, it.y) for it in samples if it.x is not None and it.y is not None]):
+                raise GazedError(
+                    f"much of the gaze in {self.path} lies beyond the {size} pixels of {self._video}. If that is "
+                    "scaled, give the size of the screen with --set screen.size_px=[W,H]"
+                )
 
     def _frames(self) -> Iterator[ScreenFrame]:
         """Yield the frames from the one that was on the screen at the file's start, and then the end."""

@@ -57,7 +57,9 @@ class CapturedScreen(ScreenReader):
             return
         capture = open_capture(self._source, self._size_px or _LARGEST_PX, read_timeout_ms=_PATIENCE_MS)
         if not capture.isOpened():
-            raise ScreenFault("cannot be opened", self._advice)
+            is_path = isinstance(self._source, str) and not is_stream(self._source)
+            is_missing = is_path and not Path(str(self._source)).exists()
+            raise ScreenFault("cannot be opened" + ": there is no such file" * is_missing, self._advice)
         frames = _Frames(capture, self.counts)
         try:
             self._follow(frames)

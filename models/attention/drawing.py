@@ -32,6 +32,7 @@ class Drawing:
         self._prediction_weights: tuple[float, ...] = ()
         self._history: deque[Point] = deque(maxlen=HISTORY_LENGTH)
         self._begun = 0  # Fixations.
+        self._resting: Point | None = None  # The open one, until the content moves under it.
         self._seen: SeenContent | None = None  # Until the content changes, the scanpath says what has been seen.
         self._news: list[Rect] = []
         self._drawn: dict[str, Map | None] = {}
@@ -74,11 +75,12 @@ class Drawing:
     def begin_fixation(self, x: float, y: float) -> None:
         """Predict from here."""
         self._history.append((x, y))
-        self._begun += 1
+        self._begun, self._resting = self._begun + 1, (x, y)
         self._outdate("map.prediction")
 
     def note_scanpath(self, new: CountedFixation | None) -> None:
         """The scanpath has gained this fixation, or lost one."""
+        self._resting = None
         if new and self._seen:
             self._seen.add(new.x, new.y)
         self._outdate("map.fixations", "map.unseen")
@@ -87,6 +89,9 @@ class Drawing:
         """Move what has been seen as the content has moved, and forget it where the content is new."""
         if findings.scrolls or findings.appeared:
             self._seen = self._seen or SeenContent((it.x, it.y) for it in self._scanpath.latest)
+            if findings.scrolls and self._resting:
+                self._seen.add(*self._resting)
+                self._resting = None
             for scroll in findings.scrolls:
                 self._seen.scroll(scroll)
             for spot in findings.appeared:

@@ -53,7 +53,7 @@ def unseen(saliency: Map, counts: Map, size_px: Size, px_per_degree: float) -> M
 
 
 def led_by(news: Sequence[Rect], unseen: Map, saliency: Map, size_px: Size) -> Map:
-    """Return the map of what is unseen, with changes ahead of all else. `news` has the oldest first, and the last leads."""
+    """Return the map of what is unseen, with changes ahead of all else. The last of `news` leads."""
     # The mean is added since the saliency may be older than the change.
     texture, lead = saliency + saliency.mean(), np.zeros_like(unseen)
     for rect in news:

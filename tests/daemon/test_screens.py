@@ -209,6 +209,22 @@ def test_an_x_display_is_watched_and_replays_exactly_with_or_without_its_pixels(
     assert [replace(it, seq=0, epoch=0) for it in replayed] == [replace(it, seq=0, epoch=0) for it in heard]
 
 
+@pytest.mark.parametrize(
+    ("size_px", "setting", "words"),
+    [
+        ((640, 512), "screen.offset_ms=0", "screen.size_px=[W,H]"),
+        ((1280, 1024), "screen.size_px=[1920,1080]", "not the shape of the screen of 1920 x 1080"),
+        ((1280, 1024), "screen.offset_ms=100000", "does not overlap the gaze"),
+    ],
+)
+def test_a_video_that_does_not_fit_the_gaze_says_why(tmp_path, size_px, setting, words):
+    video = cv2.VideoWriter(str(tmp_path / "screen.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, size_px)
+    video.write(page(size_px))
+    video.release()
+    source = write_gaze(tmp_path / "gaze.csv", 100), "--screen-video", tmp_path / "screen.avi"
+    assert words in gazed("export", *source, "--set", setting, "-o", tmp_path / "tables").stderr
+
+
 @pytest.mark.parametrize(("offset_ms", "appeared_us"), [(None, 1_000_000), (-500, 500_000), (400, 1_400_000)])
 def test_a_remote_trackers_file_takes_a_video_of_the_screen(tmp_path, offset_ms, appeared_us):
     video = cv2.VideoWriter(str(tmp_path / "screen.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (1280, 1024))

@@ -4,7 +4,7 @@ import pytest
 
 from gazed.client import GazedError
 from gazed.daemon.config.loading import KEYS, load_config
-from gazed.daemon.config.settings import Config, ScreenSettings
+from gazed.daemon.config.settings import Config, MqttSettings, ScreenSettings
 from tests.support import ROOT, VERSION_1_CONFIG, gazed
 
 SHIPPED = ROOT / "config.toml"
@@ -23,7 +23,8 @@ def test_the_shipped_file_shows_the_defaults_and_every_key():
 
 def test_a_copy_of_version_1s_file_keeps_its_screen_and_drops_its_guesses(tmp_path):
     screen = ScreenSettings((1280, 1024), (376, 301), 700)
-    assert load_config(VERSION_1_CONFIG) == Config(screen=screen)
+    topics = "gaze", "fixation", "stimulus", "region", "stats", "prediction", "marker", "status"
+    assert load_config(VERSION_1_CONFIG) == Config(screen=screen, mqtt=MqttSettings(topics=topics))
     edited = VERSION_1_CONFIG.read_text().replace("latency_ms = 0", "latency_ms = 60").replace('"photo"', '"page"')
     (tmp_path / "lab.toml").write_text(edited.replace("[62, 44]", "[70, 50]").replace("127.0.0.1:4444", "127.0.0.2:4"))
     config = load_config(tmp_path / "lab.toml")

@@ -100,6 +100,12 @@ def test_what_was_seen_scrolls_with_the_content_and_comes_back_with_it(viewer):
     assert scroll(12, 100) == [True, False, True]
 
 
+def test_what_an_eye_rests_on_as_a_scroll_begins_has_been_seen(viewer):
+    viewer.look(600, 600)
+    find(viewer, scrolls=(Scroll(SCREEN, (0, -300)),))
+    assert unseen_at(viewer, 600, 300) < 0.1 < unseen_at(viewer, 600, 600)
+
+
 def test_a_region_is_changed_until_it_is_next_visited(viewer):
     def changed():
         return [region.name for region in viewer.of(Stats)[-1].regions if region.changed]
