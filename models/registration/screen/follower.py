@@ -20,6 +20,8 @@ _UNCONFIRMED_US = 2_000_000  # The screen is held no longer than this by its edg
 _STEADY_PX_S = 120.0  # Surroundings are learnt only if the scene moves slower, in a frame 752 pixels wide.
 _EXPOSURE_STEP = 1.4  # The ratio of the other exposures that are tried to the likeliest.
 _BLURRED_LIMIT = 0.6  # Under blur the error is underestimated, so it may be only this many of a sheet's pixels.
+_WIDELY = 3  # A lost screen is looked for far from its place in one of so many frames.
+_SAME_PX = 1.5  # A guess this close to one that failed would fail too.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 
@@ -31,12 +33,14 @@ class Follower:
         self._lookout = Lookout(lens.size_px, submit)
         self._previous: Frame | None = None
         self._last: Sighting | None = None  # In the previous frame.
+        self._missed = 0  # How many frames have gone by since the last sighting.
         self._screen: Placement | None = None  # Where it is, or would be.
         self._keyframes: Keyframes | None = None
         self._blurred = 0  # How many alignments were made under blur.
         self._velocity = 0j  # Of the screen's centre, in undistorted pixels a second.
         self._exposure_s = EXPOSURES_S[1]
         self._unconfirmed_us = 0
+        self._tried: list[complex] = []  # The centres of the guesses from which this frame has been aligned.
 
     def confirm(self) -> None:
         """Note that a recent frame has turned out to show what a later snapshot does."""
@@ -45,6 +49,7 @@ class Follower:
     def follow(self, frame: Frame, reel: Reel, when: When) -> Sighting | None:
         """Return the screen's place in the next frame, if that is certain."""
         elapsed_us = max(frame.t_us - self._previous.t_us, 1000) if self._previous else 1000
+        self._tried.clear()
         self._lookout.note(now := Chance(frame, when))
         found = next(filter(None, self._sightings(now, reel, elapsed_us * 1e-6)), None)
         if found and found.likeness is not None:
@@ -53,7 +58,7 @@ class Follower:
                 found = self._screen = self._keyframes = None
         if found:
             self._hold(now, reel, found, elapsed_us * 1e-6)
-        self._previous, self._last = frame, found
+        self._previous, self._last, self._missed = frame, found, 0 if found else self._missed + 1
         return found
 
     @property
@@ -87,7 +92,7 @@ class Follower:
         if self._keyframe and (screen := self._visible_screen):
             yield self._near(now, reel, screen)
             yield self._around(now, reel, screen, width / 8)
-        if self._keyframe and not self._last:  # The room's motion may have misled.
+        if self._keyframe and self._missed % _WIDELY == 1:  # The room's motion may have misled.
             yield self._around(now, reel, self._keyframe.screen, width / 2)
         if searched := self._lookout.found(reel, self._visible_screen, self._optics.alternatives(self._lens)):
             yield from self._taken_up(now, reel, searched)
@@ -100,6 +105,7 @@ class Follower:
             yield self._around(now, reel, keyframe.screen, width / 2)
         if found.certain:
             self._keyframes, self._unconfirmed_us = Keyframes(keyframe), 0
+            self._tried.clear()
             yield self._near(now, reel, keyframe.screen) if keyframe.frame is now.frame else None
             yield self._around(now, reel, keyframe.screen, width / 2)
 
@@ -123,6 +129,9 @@ class Follower:
 
     def _near(self, now: Chance, reel: Reel, guess: Placement) -> Sighting | None:
         """Place the screen from a guess that is a few pixels off, in a frame that motion may have blurred."""
+        if any(abs(guess.centre - centre) < _SAME_PX for centre in self._tried):
+            return None
+        self._tried.append(guess.centre)
         blurred = abs(self._velocity) * self._exposure_s > _SHARP_PX
         if not (moment := now.moment(reel, guess)):
             return None

@@ -7,7 +7,8 @@ from .search import anchor
 from .sighting import Sighting
 from .surround import BEZELS, Keyframe
 
-_EVERY_US = 400_000
+_EVERY_US = 600_000
+_RECHECKED = 5  # A bezel that holds is compared with another at every so many candidates. Odd, so both sides come up.
 
 
 class Keyframes:
@@ -17,7 +18,7 @@ class Keyframes:
         self.latest = first
         self._candidate: tuple[Chance, Sighting] | None = None
         self._offered_us = -math.inf
-        self._thinner = False  # A thinner and a thicker bezel are tried in turn.
+        self._kept = 0  # How many candidates in a row have left the bezel as it was.
 
     def offer(self, now: Chance, found: Sighting, *, came_to_rest: bool) -> None:
         """Take a sharp frame as a candidate if one is due, or if its content has just stopped moving."""
@@ -31,7 +32,13 @@ class Keyframes:
         chance, held = self._candidate
         if held.sheet.moment.overtaken and t_us < chance.frame.t_us + LOOK_BACK_US:
             return
-        bezels = BEZELS[max(BEZELS.index(self.latest.bezel) - self._thinner, 0) :][:2]
-        self._candidate, self._thinner = None, not self._thinner
-        if anchored := anchor(chance, reel, held, bezels):
+        bezel = self.latest.bezel
+        if anchored := anchor(chance, reel, held, self._bezels()):
             self.latest = anchored.keyframe(chance.frame)
+        self._candidate, self._kept = None, self._kept + 1 if self.latest.bezel == bezel else 0
+
+    def _bezels(self) -> tuple[float, ...]:
+        """Return the bezel, with a thinner or a thicker one in turn: each time at first, and then now and again."""
+        if self._kept >= 2 and self._kept % _RECHECKED:
+            return (self.latest.bezel,)
+        return BEZELS[max(BEZELS.index(self.latest.bezel) - self._kept % 2, 0) :][:2]

@@ -13,6 +13,8 @@ from .search import Found, search
 from .unscroll import SPAN_US
 
 _GRACE_US = 250_000  # A screen that is lost in a turn is mostly back by then, without a search.
+_BRIEF_US = 1_000_000  # Nor are features worth their cost this soon: its surroundings or its outline will do.
+_APART_US = 110_000  # Frames that are closer would fail alike.
 _RETRY_US = 240_000  # While the content is found and its scroll offset is not.
 _MAX_FRAMES = 128
 
@@ -25,7 +27,7 @@ class Lookout:
         self._submit = submit
         self._search: Job | None = None
         self._recent: deque[Chance] = deque(maxlen=_MAX_FRAMES)
-        self._held_us, self._retry_us = -math.inf, math.inf
+        self._held_us, self._started_us, self._retry_us = -math.inf, -math.inf, math.inf
 
     def note(self, now: Chance) -> None:
         """Take the next frame."""
@@ -45,7 +47,7 @@ class Lookout:
         found: Found | None = None
         if self._search and self._search.done():
             found, self._search = self._search.result(), None
-        if not (found or self._search) and t_us > self._held_us + _GRACE_US:
+        if not (found or self._search) and t_us > max(self._held_us + _GRACE_US, self._started_us + _APART_US):
             found = self._start(reel, screen, optics)
         if found and not found.certain:
             self._retry_us = t_us + _RETRY_US
@@ -54,12 +56,18 @@ class Lookout:
     def _start(self, reel: Reel, screen: Placement | None, optics: list[Optics]) -> Found | None:
         now = self._recent[-1]
         t_us, chances = now.frame.t_us, [now]
-        if not ((areas := self.schedule.areas(t_us, screen)) or t_us >= self._retry_us):
+        if t_us < self._held_us + _BRIEF_US:
+            areas, due = [], t_us >= self._started_us + _RETRY_US
+        else:
+            areas, due = self.schedule.areas(t_us, screen), t_us >= self._retry_us
+        if not (areas or due):
             return None
-        self._retry_us = math.inf
+        self._started_us, self._retry_us = t_us, math.inf
         # While the screen changes, a snapshot of what this frame shows may be still to come.
         if reel.times_us[-1] > t_us - 2 * LOOK_BACK_US and reel.is_incomplete(now.when):
             chances += [each.aged() for each in self._recent if each.frame.t_us <= t_us - LOOK_BACK_US][-1:]
+            if len(chances) == 1 and len(reel.stills) > 1:  # Features cost ten times the rest, so they wait for it.
+                areas = []
         job = chances, [each.frame for each in self._recent], reel, screen, areas, optics
         if self._submit is None:
             return search(*job)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from .unscroll import unscrolled
 _ALIKE = 0.45  # The likeness of content that makes a placed screen this screen,
 _CONVINCING = 0.62  # and that which it needs without an edge.
 _RESTING = 0.95  # Stills whose signatures correlate more are as good as the same.
+_HOPELESS = 0.35  # No other bezel would make content of less likeness alike.
 _DESCRIBED = 4  # The most stills whose features are detected for one search.
 
 
@@ -139,7 +140,8 @@ def anchor(chance: Chance, reel: Reel, near: Sighting, bezels: Sequence[float]) 
     rough = replace(near.keyframe(frame), screen=guess, sure=False)
     keyframes = [replace(rough, bezel=bezel) for bezel in bezels] if moment.still.has_edge else [None]
     sightings = filter(None, (sight(frame, moment, keyframe, guess, GUESSED, coarser=-1) for keyframe in keyframes))
-    placed = [found for found in sightings if found.is_placed and (found.likeness or 0) > _ALIKE]
+    hopeful = takewhile(lambda found: (found.likeness or 0) > _HOPELESS, sightings)
+    placed = [found for found in hopeful if found.is_placed and (found.likeness or 0) > _ALIKE]
     return max(placed, key=lambda found: found.edge_score, default=None)
 
 

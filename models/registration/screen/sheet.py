@@ -31,7 +31,7 @@ class Sheet:
     def __init__(self, moment: Moment, layout: Layout, keyframe: Keyframe | None, smear: complex = 0j) -> None:
         self.moment, self.layout, self.keyframe = moment, layout, keyframe
         still, rival = moment.still, moment.rival
-        self.pattern = Pattern(_seen(still, layout, keyframe, smear))
+        self.pattern = _pattern(still, layout, keyframe, smear)
         self.content, self.surroundings = layout.regions
         # Blocks of which the sheet knows nothing are left out.
         edge = ~self.surroundings & (self.pattern.norms > _SURE_EDGE) & still.has_edge
@@ -68,6 +68,12 @@ class Sheet:
 sheet = functools.lru_cache(4)(Sheet)
 
 
+@functools.lru_cache(4)
+def _pattern(still: Still, layout: Layout, keyframe: Keyframe | None, smear: complex) -> Pattern:
+    return Pattern(_seen(still, layout, keyframe, smear))
+
+
+@functools.lru_cache(8)  # A rival was mostly the still itself a few frames ago.
 def _seen(still: Still, layout: Layout, keyframe: Keyframe | None, smear: complex) -> Floats:
     pixels = painted(still, layout, keyframe)
     if smear:
