@@ -21,7 +21,7 @@ _STEADY_PX_S = 120.0  # Surroundings are learnt only if the scene moves slower, 
 _EXPOSURE_STEP = 1.4  # The ratio of the other exposures that are tried to the likeliest.
 _BLURRED_LIMIT = 0.6  # Under blur the error is underestimated, so it may be only this many of a sheet's pixels.
 _WIDELY = 3  # A lost screen is looked for far from its place in one of so many frames.
-_SAME_PX = 1.5  # A guess this close to one that failed would fail too.
+_SAME_PX = 0.75  # A guess this close to one that failed would fail too.
 _SHARP_PX = 2.5  # Less motion blur does no harm.
 
 

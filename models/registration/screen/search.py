@@ -114,7 +114,7 @@ def _recognised(chance: Chance, reel: Reel, guess: Placement) -> Sighting | None
 
 def _verified(chance: Chance, frames: Sequence[Frame], reel: Reel, found: Sighting) -> Sighting | None:
     """Return the screen's place, near content that was found, if the scroll offset is certain."""
-    if anchored := anchor(chance, reel, found, BEZELS):
+    if anchored := anchor(chance, reel, found, BEZELS[1::2]):  # Later keyframes try those between.
         return anchored
     moment = chance.moment(reel, found.screen)
     if not moment or (moment.behind and (chance.when.behind or not moment.rival)) or (found.likeness or 0) < _ALIKE:

@@ -16,7 +16,7 @@ from .sighting import slid
 
 SPAN_US = 440_000  # Frames this long before and after are asked,
 _APART_US = 75_000  # one every so often,
-_LEAST_FRAMES = 3  # and at least so many.
+_LEAST_FRAMES = 4  # and at least so many: with fewer, a scroll at nearly one speed may fit a snapshot too late.
 _STEP_US = 8_000  # Between the delays that are tried.
 _UNTIMED_US = 600_000  # If the time tells nothing, they reach this far from the still that was recognised.
 _BORNE_OUT = 0.85  # The other frames have to match this well, as a share of how well the frame itself does,
