@@ -138,13 +138,15 @@ class Reel:
         others = set(self._span(when)) if when.is_telling else set()
         if not when.is_telling or (best < last and self.times_us[best + 1] - self.times_us[best] < _BRIEF_US):
             others |= {max(best - 1, 0), min(best + 1, last)}
-        likeness, part = self.signatures @ self.signatures[best], self.stills[best].part
+        still = self.stills[best]
         rival = min(
-            others - {best}, key=lambda each: (self.stills[each].part == part, likeness[each], each), default=None
+            (self.stills[index] for index in sorted(others - {best})),
+            key=lambda other: (other.part == still.part, other.signature @ still.signature),
+            default=None,
         )
         overtaken = self.is_incomplete(when)
         behind = when.behind or when.t_us - when.doubt_us < self.times_us[0]
-        return Moment(self.stills[best], None if rival is None else self.stills[rival], overtaken, overtaken and behind)
+        return Moment(still, rival, overtaken, overtaken and behind)
 
     def _span(self, when: When) -> range:
         return range(self._index(when.t_us - when.doubt_us), self._index(when.t_us + when.doubt_us) + 1)

@@ -20,7 +20,7 @@ _REACH_US = 620_000  # Of the delay, either way.
 _KEPT_US = 2 * _REACH_US + 200_000  # Of snapshots, before the newest frame.
 _MAX_STILLS = 240  # Bounds the memory while no frames come.
 _KEEP = 0.94  # Of the evidence for the delay, with each view: it follows a change within a few seconds.
-_CHECK_US = 100_000  # Between the views that check a delay once it is settled.
+_CHECK_US = 190_000  # Between the views that check a delay once it is settled.
 _UNLIKE = 0.6  # Content of less likeness may have changed before its snapshot has come.
 _BETWEEN_US = 70_000  # The screen may have moved this long before a snapshot tells of it.
 
