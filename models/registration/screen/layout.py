@@ -69,6 +69,12 @@ class Layout:
         content[top + 1 : -bottom - 1, left + 1 : -right - 1], surroundings[top:-bottom, left:-right] = True, False
         return content, surroundings
 
+    @functools.cached_property
+    def below(self) -> NDArray[np.bool_]:
+        """Which blocks lie under the content."""
+        content = self.regions[0]
+        return np.asarray(np.logical_or.accumulate(content, axis=0) & ~content)
+
 
 _layout = functools.lru_cache(32)(Layout)
 

@@ -71,8 +71,14 @@ class Sighting:
     @functools.cached_property
     def agreement(self) -> float:
         """How well what cannot have scrolled matches, on the axis where it does so less. 0 if there is too little."""
-        sheet, correlations = self.sheet, self.alignment.correlations
-        firm, needed = self._texture, _WITNESSES
+        agreement = self._agreement_of(self._texture)
+        if agreement > _AGREED or self.is_resting or self.sheet.moment.still.has_edge:
+            return agreement
+        # What lies below the known part of a screen may be more of the same page, and scroll with it.
+        return max(agreement, self._agreement_of(self._texture * ~self._of(self.sheet.layout.below)))
+
+    def _agreement_of(self, firm: Floats) -> float:
+        sheet, correlations, needed = self.sheet, self.alignment.correlations, _WITNESSES
         if not self.is_resting:
             needed = max(needed, _BY_CHANCE * float(firm[self._of(sheet.moving)].sum()))
             firm = firm * ~self._of(sheet.moving)
