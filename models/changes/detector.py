@@ -1,5 +1,7 @@
 """Turns a picture's snapshots into findings: what has scrolled, appeared, moved, gone or merely stirred."""
 
+from collections.abc import Iterable
+
 import cv2
 
 from ..images import Image
@@ -9,7 +11,8 @@ from .cursors import Pointer, is_caret
 from .difference import FAINT, Difference, is_ringing
 from .findings import Findings, Scroll
 from .motion import Motion
-from .pixels import is_drawn, panel_around
+from .overlays import Overlays
+from .pixels import CELL, is_drawn, panel_around
 from .places import Places
 from .report import Report
 from .scrolling import find_motion
@@ -19,6 +22,7 @@ _MIN_BLOB = 150  # Snapshot pixels in all.
 # A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
 _ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.08, 0.2, 0.4
 _DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
+_RUNNING_US = 1_300_000  # A chart that runs along takes its next step within this.
 _BAR_US = 2_000_000  # A scroll bar may fade for so long after a scroll.
 
 
@@ -35,6 +39,7 @@ class ChangeDetector:
         self._known = first.rgb.copy()
         self._report = Report(first.t_us, first.scale)
         self._places = Places(self._report)
+        self._overlays = Overlays(self._report)
         self._pointer = Pointer()
         self._scroll: Motion | None = None
         self._scrolled_us = self._doubt_films_us = first.t_us
@@ -42,7 +47,7 @@ class ChangeDetector:
     @property
     def due_us(self) -> int | None:
         """When `tick` next has something to decide. None while nothing is pending."""
-        dues = (self._pointer.due_us, self._places.due_us, self._report.due_us)
+        dues = (self._pointer.due_us, self._places.due_us, self._overlays.due_us, self._report.due_us)
         return min((due for due in dues if due is not None), default=None)
 
     def see(self, snapshot: Snapshot) -> Findings | None:
@@ -64,12 +69,14 @@ class ChangeDetector:
     def _findings(self, t_us: int) -> Findings | None:
         spots = {place.key: place for place in self._places.all if place.key is not None}
         restless = {key for key, place in spots.items() if place.busy}
-        return self._report.findings(t_us, {key: place.box for key, place in spots.items()}, restless)
+        boxes = {key: place.box for key, place in spots.items()} | self._overlays.spots
+        return self._report.findings(t_us, boxes, restless)
 
     def _catch_up(self, t_us: int) -> None:
         if (due_us := self._pointer.due_us) is not None and due_us <= t_us:
             self._release(t_us, self._latest.rgb)
         self._places.settle(t_us, self._latest.rgb)
+        self._overlays.settle(t_us)
 
     def _release(self, t_us: int, shown: Image) -> None:
         """Take what was held back as a possible pointer for a real change. `shown` still shows it."""
@@ -94,6 +101,7 @@ class ChangeDetector:
             common = Box(0, 0, 0, 0)
         common.cut(known)[:] = common.cut(self._known)
         self._places.crop(common, known)
+        self._overlays.crop(common)
         self._report.rescale(snapshot.scale)
         self._known, self._scroll, self.differs = known, None, True
 
@@ -101,18 +109,24 @@ class ChangeDetector:
         t_us, before, after = snapshot.t_us, self._known, snapshot.rgb
         films = self._places.films
         boxes = difference.blobs([film.box for film in films])
-        if motion := self._find_scroll(snapshot, difference, boxes):
+        motion = self._find_scroll(snapshot, difference, boxes)
+        panels = self._take_panels(t_us, difference, after, motion)
+        if motion:
             self._release(t_us, previous.rgb)
             self._report.scrolls.append(
                 Scroll(motion.pane.rect(snapshot.scale), (motion.by[0] * snapshot.scale, motion.by[1] * snapshot.scale))
             )
-            self._places.scroll(motion, before, after)
-            for box in motion.fixed:
+            self._places.scroll(t_us, motion, before, after)
+            for box in _apart(motion.fixed, panels, 2):
                 self._places.take_fixed(t_us, self._scrolled_us, panel_around(after, box))
             self._scroll, self._scrolled_us, self.differs = motion, t_us, True
             motion.apply(before, after)
-            boxes = merge([*difference.blobs([motion.pane.pad(2)]), *motion.rest], 0)
+            rest = _apart(motion.rest, panels, round(max(map(abs, motion.by))) + 2 * CELL)
+            boxes = merge([*difference.blobs([motion.pane.pad(2), *panels]), *rest], 0)
         else:
+            if panels:
+                boxes = difference.blobs([*(film.box for film in films), *panels])
+                self._accept(panels, after)
             for film in films:
                 if (change := difference.extent(film.box)).area:
                     self._places.keep_busy(t_us, film, change, before)
@@ -137,6 +151,18 @@ class ChangeDetector:
         for box, old in carets.items() if not motion else ():
             box.cut(before)[:] = old
 
+    def _take_panels(self, t_us: int, difference: Difference, after: Image, motion: Motion | None) -> list[Box]:
+        """Account for the panels on and beside busy places, and return the boxes whose changes that explains."""
+        busy = [place.box for place in self._places.all if place.busy]
+        if (last := self._scroll) and last.by[0] and t_us - self._scrolled_us < _RUNNING_US:
+            busy.append(last.core)
+        panels = self._overlays.follow(t_us, difference, after, motion)
+        for box in busy:
+            if difference.box.gap(box) < 0 or difference.extent(box.pad(4 * CELL)).area:
+                panels += self._overlays.find(t_us, box, self._known, after, motion)
+        self.differs |= any(difference.extent(box).area for box in panels)
+        return panels
+
     def _find_scroll(self, snapshot: Snapshot, difference: Difference, boxes: list[Box]) -> Motion | None:
         """The scroll that `difference` shows, unless it is a spot that slides or a video that pans."""
         t_us, after, whole = snapshot.t_us, snapshot.rgb, Box.whole(snapshot.rgb)
@@ -156,3 +182,8 @@ class ChangeDetector:
         if motion.error < _ERROR_IN_PHOTO * (2 if goes_on else 1) or is_drawn(after, motion.core, _FLAT_IN_PAGE):
             return motion
         return None
+
+
+def _apart(boxes: Iterable[Box], panels: list[Box], reach: int) -> list[Box]:
+    """Those of `boxes` that are not mostly within `reach` of one of `panels`."""
+    return [box for box in boxes if all(box.share_in(panel.pad(reach)) < 0.5 for panel in panels)]

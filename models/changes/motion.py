@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..images import Image
-from .boxes import Box
+from .boxes import Box, union
 
 _BAR = 12  # Snapshot pixels across a scroll bar, at most.
 _MIN_CORE, _MIN_PANE = 16, 40  # Snapshot pixels across and down.
@@ -41,6 +41,13 @@ class Motion:
             self.by[::-1], self.error, self.core.transpose(), self.pane.transpose(), rest, fixed, self.changed.T
         )
 
+    def entered(self, earlier: Box) -> Box:
+        """The part of the pane that has come into view, along with what is left of an `earlier` such part."""
+        x, y = round(self.by[0]), round(self.by[1])
+        strip = self.pane.shift(x - _sign(x) * self.pane.width, y - _sign(y) * self.pane.height).clip(self.pane)
+        kept = earlier.shift(x, y).clip(self.pane)
+        return union([strip, kept]) if kept.area else strip
+
     def apply(self, before: Image, after: Image) -> None:
         """Scroll `before` in place where there are other changes, so that it shows what those have covered."""
         x, y = round(self.by[0]), round(self.by[1])
@@ -58,3 +65,7 @@ class Motion:
         pane, box, whole = (part if self.by[1] else part.transpose() for part in (self.pane, box, whole))
         away = min(abs(box.right - pane.right), abs(box.left - pane.left), whole.right - box.right)
         return box.width <= _BAR and away <= 2 * _BAR
+
+
+def _sign(value: int) -> int:
+    return (value > 0) - (value < 0)

@@ -123,6 +123,16 @@ def _main_colour(rgb: Image, box: Box) -> NDArray[np.float64]:
     return np.asarray(np.median(sample(rgb, box).reshape(-1, 3), axis=0), np.float64)
 
 
+def is_strokes(before: Image, after: Image, box: Box) -> bool:
+    """Whether the change in `box` is one of thin lines on a flat ground, as from one number to another."""
+    changed = unlike(sample(before, box), sample(after, box), EDGE)
+    return cv2.countNonZero(changed) < 0.7 * changed.size and is_drawn(after, box) and not _is_frame(changed)
+
+
+def _is_frame(mask: Image) -> bool:
+    return bool(mask[[0, -1]].all() and mask[:, [0, -1]].all())
+
+
 def is_blank(rgb: Image, box: Box) -> bool:
     """Whether `box` and its rim are of one colour."""
     return box != Box.whole(rgb) and float(cv2.meanStdDev(box.pad(2).cut(rgb))[1].max()) < 2.5

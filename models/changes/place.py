@@ -25,10 +25,12 @@ class Place:
     trail: tuple[Box, Image] | None = None  # All that it has swept over while sliding, and what was there.
     repeats: int = 0  # Spots that it follows in quick succession.
     filmed: bool = False  # It looks like a photograph or video.
+    played: bool = False  # It is a video that has stopped.
     busy: bool = False  # It keeps changing, so that changes are no events.
     active: Box | None = None  # While busy: where it has changed since `began_us`.
     unsettled: bool = False  # It has been animated, and may end up as it was.
     leaving_us: int | None = None  # Since when it seems to be fading or sliding away.
+    lettered: bool = False  # It is strokes, as writing is, and no filled shape.
     fraction: tuple[float, float] = (0.0, 0.0)  # Of a pixel, by which it has scrolled further than `box` says.
 
     def resize(self, box: Box, before: Image) -> None:
@@ -91,10 +93,10 @@ class Place:
         return not self.under and not has_lost_its_fill(after, before, self.box) and distance(old, new) < 70
 
     def is_fading(self, before: Image, after: Image) -> bool:
-        """Whether the pixels have gone straight towards what was there."""
+        """Whether the pixels have gone straight towards what was there, or was there before that."""
         old, new = self.box.cut(before), self.box.cut(after)
         step = distance(old, new)
-        return any(distance(under, old) - distance(under, new) > 0.75 * step for under in self.under[:1])
+        return any(distance(under, old) - distance(under, new) > 0.75 * step for under in self.under)
 
     def scroll(self, motion: Motion, before: Image, after: Image) -> None:
         """Move with the content unless it is fixed. What leaves the pane is cut off, so `box` may end up empty."""

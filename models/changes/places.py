@@ -4,7 +4,7 @@ from ..images import Image
 from .boxes import Box, union
 from .grouping import group, is_filmed, is_one_film, is_soft
 from .motion import Motion
-from .pixels import distance, is_blank
+from .pixels import distance, is_blank, is_strokes
 from .place import Place
 from .report import Report
 
@@ -24,6 +24,7 @@ class Places:
     def __init__(self, report: Report) -> None:
         self._report = report
         self.all: list[Place] = []
+        self._entered, self._scrolled_us = Box(0, 0, 0, 0), 0  # What the latest run of scrolls has brought into view.
 
     @property
     def due_us(self) -> int | None:
@@ -46,6 +47,7 @@ class Places:
                     place.key = self._report.new_key(t_us, place.leaving_us)
                 place.leaving_us = None
             if t_us >= place.changed_us + _calm_us(place):
+                place.played |= place.busy and place.filmed
                 place.busy, place.active, place.repeats = False, None, 0
                 if place.key is None:
                     self.all.remove(place)
@@ -77,8 +79,10 @@ class Places:
                 return True
         return False
 
-    def scroll(self, motion: Motion, before: Image, after: Image) -> None:
+    def scroll(self, t_us: int, motion: Motion, before: Image, after: Image) -> None:
         """Move the places along that are not fixed, and drop those that have left."""
+        earlier = self._entered if t_us - self._scrolled_us <= _FRAME_GAP_US else Box(0, 0, 0, 0)
+        self._entered, self._scrolled_us = motion.entered(earlier), t_us
         for place in self.all:
             place.scroll(motion, before, after)
             if motion.core.share_in(place.box) > 0.5:
@@ -151,7 +155,9 @@ class Places:
             elif place.has_slid(before, after):
                 place.began_us = place.changed_us = t_us
             elif not (self._is_text(place) and t_us - place.changed_us <= _TICK_US) and (
-                0.1 < union(touching).area / place.box.area < 2 and place.is_fading(before, after)
+                0.1 < union(touching).area / place.box.area < 2
+                and _spans(union(touching), place.box)
+                and place.is_fading(before, after)
             ):
                 place.began_us = place.changed_us = place.leaving_us = t_us
         return boxes
@@ -159,7 +165,8 @@ class Places:
     def _take_as_ongoing(self, t_us: int, box: Box, before: Image, after: Image) -> bool:
         """Put `box` down to an animation or a busy place, if it belongs to one."""
         recent = [place for place in self.all if place.busy or t_us - place.changed_us < _TICK_US]
-        near = sorted(recent, key=lambda place: place.box.gap(box))
+        # A clock keeps its ticks, though it lies in something larger that has just changed.
+        near = sorted(recent, key=lambda place: (not place.busy or place.box.gap(box) > 0, place.box.gap(box)))
         filmed = any(place.filmed for place in near) and is_filmed(box, before, after)
         for place in near:
             animating = _is_animating(place, t_us)
@@ -201,17 +208,26 @@ class Places:
 
     def _is_text(self, place: Place) -> bool:
         """Whether `place` is no larger than a line of text or an icon."""
-        return place.box.height * self._report.scale <= _LINE_PX // 2 or place.box.area <= 1200
+        tallest_px = 2 * _LINE_PX if place.lettered else _LINE_PX // 2
+        return place.box.height * self._report.scale <= tallest_px or place.box.area <= 1200
 
     def _take_as_new(self, t_us: int, shown_us: int, box: Box, before: Image, after: Image) -> None:
         """Make a spot of `box`, in place of those that it covers."""
-        covered = [place for place in self.all if _is_replaced(place, box)]
+        filmed = is_filmed(box, before, after)
+        if filmed and t_us - self._scrolled_us <= 2 * _FRAME_GAP_US and box.share_in(self._entered.pad(_NEAR)) > 0.5:
+            self.all.append(Place(box, t_us, t_us, filmed=True, busy=True))  # It was playing as it came into view.
+            self._report.stir(box)
+            return
+        if filmed:  # A video goes on as a whole, though its first step may show in only a part.
+            box = union([box, *(place.box for place in self.all if place.played and box.share_in(place.box) > 0.8)])
+        covered = [place for place in self.all if _is_replaced(place, box) and not _outlasts(place, box, before, after)]
         same = [place for place in covered if box.area < 3 * place.box.area + 100]
         self.all = [place for place in self.all if place not in covered]
         if is_blank(after, box):  # Something has gone that was there from the start.
             self._report.stir(box)
             return
-        new = Place(box, t_us, t_us, under=[box.cut(before).copy()], filmed=is_filmed(box, before, after))
+        new = Place(box, t_us, t_us, under=[box.cut(before).copy()], filmed=filmed)
+        new.lettered = is_strokes(before, after, box)
         if same:
             last = max(same, key=lambda place: place.box.area)
             if last.under and last.key is not None:
@@ -227,6 +243,9 @@ class Places:
                     new.key = last.key
                     self._report.stir(box)
         new.strength = distance(new.under[0], new.box.cut(after))
+        for place in covered:  # What has only just appeared was the beginning of this.
+            if new.key is None and not place.busy and t_us - place.began_us < _FRAME_GAP_US // 2:
+                new.key = place.key
         if new.key is None:
             new.key = self._report.new_key(t_us, shown_us)
         if new.key is None:
@@ -251,6 +270,18 @@ def _is_animating(place: Place, t_us: int) -> bool:
 def _is_replaced(place: Place, box: Box) -> bool:
     """Whether `box` takes up so much of `place` that it is no longer the same thing."""
     return place.box.share_in(box.pad(2)) > 0.4
+
+
+def _outlasts(place: Place, box: Box, before: Image, after: Image) -> bool:
+    """Whether `place` is something small and busy, such as a clock, that a change all around it has left alone."""
+    around = place.box.pad(_NEAR)
+    return place.busy and around.area < 0.1 * box.area and distance(around.cut(before), around.cut(after)) < 8
+
+
+def _spans(change: Box, box: Box) -> bool:
+    """Whether `change` reaches across most of `box` one way or the other, and so is no change of just a part."""
+    common = change.clip(box)
+    return max(common.width / box.width, common.height / box.height) > 0.7
 
 
 def _slides_on(place: Place, box: Box) -> bool:

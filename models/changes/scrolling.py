@@ -110,9 +110,10 @@ class _Trial:
         content = self._content(core)
         left, right = _over_blank(pair.new[content.top : content.bottom : CELL].T, content.left, content.right)
         top, bottom = _over_blank(pair.new[:, content.left : content.right : CELL], content.top, content.bottom)
-        pane, fixed = Box(left, top, right, bottom), []
+        pane, fixed = self._between_bars(Box(left, top, right, bottom)), []
+        core, content = core.clip(pane), content.clip(pane)
         if last and pane.share_in(last.pane) > 0.95 and pane.area > 0.5 * last.pane.area:
-            pane, fixed = union([pane, last.pane]), self._newly_fixed(pane, last.changed)
+            pane, fixed = self._between_bars(union([pane, last.pane])), self._newly_fixed(pane, last.changed)
         # A blank margin may belong to a header of the page's colour, so the strip is counted from the content.
         if self._reach > 0:
             entered = pane._replace(bottom=content.top + self._reach)
@@ -121,6 +122,19 @@ class _Trial:
         return Motion(
             (0.0, self._by), self._error(arrived), core, pane, self._rest(pane, entered), tuple(fixed), pair.changed
         )
+
+    def _between_bars(self, pane: Box) -> Box:
+        """Cut a fixed header and footer off `pane`. What changes in them, such as a clock, may have drawn it there."""
+        pair, columns = self._pair, slice(pane.left, pane.right, 2 * CELL)
+        old, new = (np.ascontiguousarray(image[:, columns]) for image in (pair.old, pair.new))
+        rules = np.flatnonzero(_count(edges(old) & edges(new), 1) > 0.7 * new.shape[1])
+        same = _count(unlike(old, new, FAINT), 1) < 0.1 * new.shape[1]
+        inner = self._core.pad(-1).times(CELL)
+        tops = [row for row in rules if pane.top < row <= inner.top and same[pane.top : row].all()]
+        bottoms = [row for row in rules if inner.bottom <= row < pane.bottom and same[row : pane.bottom].all()]
+        if inner.height < CELL:
+            return pane
+        return pane._replace(top=int(max(tops, default=pane.top)), bottom=int(min(bottoms, default=pane.bottom)))
 
     def _error(self, arrived: Box) -> float:
         """What the move leaves of the difference in `arrived`. Smoothing leaves out the aliasing."""
