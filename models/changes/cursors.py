@@ -13,7 +13,7 @@ from .pixels import grey, unlike
 
 _MIN_HOLD_US = 50_000  # A pointer that has begun to move goes on in the next snapshot.
 _MOVING_US = 250_000  # For so long after a move, any small change where it was is put down to it.
-_SPINNER_STEPS = 15
+_SPINNER_STEPS, _DIGIT_STEPS = 15, 3
 _MIN_HEIGHT_PX, _MAX_SIZE_PX = 16, 40  # Of a pointer, in the picture's own pixels.
 _MAX_SMEAR_PX = 80  # Of the places that it has left and reached, when they are so near that they make one blob.
 _SLACK = 3  # Snapshot pixels by which its outline may be lost in the background.
@@ -42,6 +42,7 @@ class Pointer:
         self._moved_us = 0
         self._travelled = False  # Whether that has been seen to get somewhere, so that it is no digit or spinner.
         self._range, self._steps = Box(0, 0, 0, 0), 0  # Where it has lately been, and its moves since that grew.
+        self._rewrites = 0  # Its latest steps in a row that changed its shape and not its place.
         self._held: list[tuple[Box, Image]] = []  # What may be the pointer, with the pixels that it replaced.
         self._hold_us = _MIN_HOLD_US
         self.held_us = 0  # When that was first shown.
@@ -67,8 +68,10 @@ class Pointer:
             return boxes
         if own := self._follow(snapshot, before, small):
             self._held = [(box, old) for box, old in self._held if all(box.gap(other) > 0 for other in own)]
+            in_place = len(own) == 1 and any(_is_rewritten(own[0], box, before, after) for box in self._at)
+            self._rewrites = self._rewrites + 1 if in_place else 0
             self._note_move(t_us, own, scale)
-            if self._steps >= _SPINNER_STEPS:  # It keeps changing and gets nowhere.
+            if self._steps >= _SPINNER_STEPS or self._rewrites >= _DIGIT_STEPS:  # It changes and gets nowhere.
                 claimed, self._travelled = claimed + own, False
         doubtful = [box for box in small if box not in own + claimed and _has_its_shape(box, before, after, scale)]
         if doubtful and not self._held:
@@ -114,6 +117,13 @@ def _has_its_shape(box: Box, before: Image, after: Image, scale: int) -> bool:
     """Whether the change is as tall as a pointer and, unlike a badge, leaves much of its box as it was."""
     changed = cv2.countNonZero(unlike(box.cut(before), box.cut(after), FAINT))
     return box.height * scale >= _MIN_HEIGHT_PX and changed < 0.8 * box.area
+
+
+def _is_rewritten(box: Box, last: Box, before: Image, after: Image) -> bool:
+    """Whether `box` is where the `last` change was, and shows another shape, not the same one moved a little."""
+    if max(abs(side - other) for side, other in zip(box, last, strict=True)) > _SLACK:
+        return False
+    return _misfit(box, box, after, before) > _MOVE_MISFIT
 
 
 def _is_move(one: Box, other: Box, before: Image, after: Image) -> bool:

@@ -22,6 +22,7 @@ _MIN_BLOB = 150  # Snapshot pixels in all.
 # A camera may pan, but never as exactly as a page scrolls. These bound `Motion.error`, unless much is flat.
 _ERROR_IN_FILM, _ERROR_IN_PHOTO, _FLAT_IN_PAGE = 0.08, 0.2, 0.4
 _DOUBT_US = 300_000  # So often, what is taken for a video is tested for being a photograph that scrolls.
+_BESIDE = 24  # Snapshot pixels. Further from a busy place, a change is not confused with the place's.
 _RUNNING_US = 1_300_000  # A chart that runs along takes its next step within this.
 _BAR_US = 2_000_000  # A scroll bar may fade for so long after a scroll.
 
@@ -136,7 +137,8 @@ class ChangeDetector:
         carets = {box: box.cut(before).copy() for box in boxes if is_caret(box, before, after, snapshot.scale)}
         real = [box for box in boxes if box not in carets and not is_ringing(box, before, after)]
         if self._scroll and t_us - self._scrolled_us < _BAR_US:
-            real = [box for box in real if not self._scroll.is_trim(box, Box.whole(after))]
+            trim = [box for box in real if self._scroll.is_trim(box, Box.whole(after))]
+            real = [box for box in real if box not in trim or self._places.is_ticking(t_us, box)]
         claimed = [box for box in real if self._places.claims(t_us, box, after)]
         if real := self._pointer.sift(snapshot, t_us - previous.t_us, before, real, claimed):
             self._places.take(t_us, t_us, real, before, after)
@@ -153,13 +155,13 @@ class ChangeDetector:
 
     def _take_panels(self, t_us: int, difference: Difference, after: Image, motion: Motion | None) -> list[Box]:
         """Account for the panels on and beside busy places, and return the boxes whose changes that explains."""
-        busy = [place.box for place in self._places.all if place.busy]
+        busy = [(place.box, place.box.pad(_BESIDE)) for place in self._places.all if place.busy]
         if (last := self._scroll) and last.by[0] and t_us - self._scrolled_us < _RUNNING_US:
-            busy.append(last.core)
+            busy.append((last.core, union([last.core.pad(_BESIDE), (motion or last).pane])))
         panels = self._overlays.follow(t_us, difference, after, motion)
-        for box in busy:
-            if difference.box.gap(box) < 0 or difference.extent(box.pad(4 * CELL)).area:
-                panels += self._overlays.find(t_us, box, self._known, after, motion)
+        for box, around in busy:
+            if difference.extent(around).area:
+                panels += self._overlays.find(t_us, box, around, self._known, after, motion)
         self.differs |= any(difference.extent(box).area for box in panels)
         return panels
 
@@ -171,7 +173,10 @@ class ChangeDetector:
             extent, self._doubt_films_us = difference.extent(whole), t_us + _DOUBT_US
         if extent is None or min(extent.width, extent.height) < _MIN_MOVING:
             return None
-        motion = find_motion(self._known, after, difference, extent, snapshot.scale, self._scroll)
+        if self._places.is_ticking(t_us, extent):  # From 109 to 110, the digits seem to move along.
+            return None
+        films = [film.box for film in self._places.films]
+        motion = find_motion(self._known, after, difference, extent, snapshot.scale, self._scroll, films)
         if motion is None or motion.is_small or motion.is_jump(boxes):
             return None
         if self._places.is_sliding(t_us, motion, self._known, after):

@@ -20,7 +20,7 @@ Colour = tuple[int, ...]
 
 _STEADY_US = 300_000
 _FAMILIAR_US = 3_000_000  # A colour that comes back within this belongs to what blinks, or to a chart's bars.
-_BESIDE = 24  # Snapshot pixels. Further away, a change is not confused with the place's.
+_MAX_STEP = 96  # Snapshot pixels by which a panel slides or grows at once.
 _MIN_SIDE, _MIN_CELLS = 8, 8
 _MAX_COLOURS = 4  # Of one place in one snapshot.
 
@@ -68,7 +68,7 @@ class Overlays:
         boxes = [panel.box for panel in self._panels]
         for panel in [panel for panel in self._panels if difference.extent(panel.box).area]:
             x, y = (round(by) for by in motion.by) if motion else (0, 0)
-            found = _rectangles(after, panel.box.pad(4 * _BESIDE + abs(x + y)), panel.fill)
+            found = _rectangles(after, panel.box.pad(_MAX_STEP + abs(x + y)), panel.fill)
             same = [box for box in found if min(box.gap(panel.box), box.gap(panel.box.shift(x, y))) < 0]
             if not same:
                 self._panels.remove(panel)
@@ -80,19 +80,20 @@ class Overlays:
                 self._report.stir(panel.box)
         return boxes
 
-    def find(self, t_us: int, busy: Box, before: Image, after: Image, motion: Motion | None) -> list[Box]:
-        """Take in the panels that have come on or beside the `busy` place, and return where they are."""
+    def find(self, t_us: int, busy: Box, around: Box, before: Image, after: Image, motion: Motion | None) -> list[Box]:
+        """Take in the panels that have come on or `around` the `busy` place, and return where they are."""
         self._familiar = {colour: at_us for colour, at_us in self._familiar.items() if t_us - at_us < _FAMILIAR_US}
         self._familiar |= dict.fromkeys(self._fills(before, busy), t_us)
         boxes = []
-        for fill in self._fills(after, busy.pad(_BESIDE)):
-            if any(max(abs(a - b) for a, b in zip(fill, other, strict=True)) <= FAINT for other in self._familiar):
-                continue
-            if not _has_spread(fill, busy.pad(_BESIDE), before, after):
+        for fill in self._fills(after, around):
+            known = any(np.abs(np.subtract(fill, other)).max() <= FAINT for other in self._familiar)
+            if known or not _has_spread(fill, around, before, after):
                 continue
             for box in _rectangles(after, Box.whole(after), fill):
                 # What dwarfs the place is not taken for more of the same.
-                if box.gap(busy) < _BESIDE and box.area < 3 * busy.area and _is_new(box, fill, before, motion):
+                is_near = box.gap(around) < 0 and box.area < 3 * busy.area
+                is_known = any(box.share_in(panel.box) > 0.8 and panel.shown_us == t_us for panel in self._panels)
+                if is_near and not is_known and _is_new(box, fill, before, motion):
                     is_on = box.share_in(busy.pad(-2)) > 0
                     self._panels.append(_Panel(box, fill, t_us, t_us + _STEADY_US * is_on))
                     self._report.stir(box)

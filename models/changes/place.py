@@ -60,7 +60,7 @@ class Place:
         if min(self.box.width, self.box.height) < 12 or self.box.area > 0.06 * whole.area:
             return False
         framed, near = self.box.pad(2).clip(whole), self.box.pad(20).clip(whole)
-        if distance(framed.cut(before), framed.cut(after)) < 2:
+        if any(distance(box.cut(before), box.cut(after)) < least for box, least in ((framed, 2), (self.box, 0.5))):
             return False
         old, new = (cv2.pyrDown(grey(near.cut(rgb))) for rgb in (before, after))
         part = Box(*(side // 2 for side in framed.within(near)))

@@ -55,12 +55,20 @@ class Places:
                     place.follow(place.box, pixels, pixels)
 
     def claims(self, t_us: int, box: Box, after: Image) -> bool:
-        """Whether `box` is the going of a spot, or is at the rim of one that is sliding, growing or fading."""
-        return any(
+        """Whether `box` is a tick, the going of a spot, or at the rim of one that is sliding, growing or fading."""
+        return self.is_ticking(t_us, box) or any(
             (_is_animating(place, t_us) and -2 * _NEAR <= place.box.gap(box) <= _NEAR)
             or (place.box.share_in(box) > 0.5 and place.shows_under(after))
             for place in self.all
             if place.key is not None
+        )
+
+    def is_ticking(self, t_us: int, box: Box) -> bool:
+        """Whether `box` lies in a clock or the like."""
+        return any(
+            self._is_text(place) and box.share_in(place.box.pad(2)) > 0.6
+            for place in self.all
+            if place.busy or (place.lettered and place.key is not None and t_us - place.changed_us < _TICK_US)
         )
 
     def is_playing(self, t_us: int, box: Box) -> bool:
@@ -127,7 +135,8 @@ class Places:
         if t_us - place.began_us > _calm_us(place):
             active, place.active, place.began_us = place.active, None, t_us
             place.filmed = is_filmed(active, before, before)
-            if active.area < 0.25 * place.box.area and not place.filmed:  # A clock must not keep a whole window deaf.
+            # A clock must not keep a whole window deaf. But a number stays whole, for its next carry.
+            if active.area < 0.25 * place.box.area and not place.filmed and not self._is_text(place):
                 place.busy = False
                 self.all.append(Place(active, t_us, t_us, busy=True))
 

@@ -23,22 +23,26 @@ _MAX_SMOOTH = 70  # Pixels. After a longer jump, too much is alike by chance to 
 
 
 def find_motion(
-    before: Image, after: Image, changes: Difference, extent: Box, scale: int, last: Motion | None
+    before: Image, after: Image, changes: Difference, extent: Box, scale: int, last: Motion | None, films: list[Box]
 ) -> Motion | None:
-    """The move that explains the `changes` within `extent` from one RGB image to the next. The `last` one is a hint."""
+    """The move that explains the `changes` within `extent` from one RGB image to the next. The `last` one is a hint.
+
+    What plays in `films` fits no move, and so does not show where the pane ends.
+    """
     images = [grey(before), grey(after), changes.mask(Box.whole(after))]
     for sideways in (True, False) if last and last.by[0] else (False, True):
         hint = last if last and bool(last.by[0]) == sideways else None
         if sideways:
             turned = [np.asarray(cv2.transpose(image), np.uint8) for image in images]
-            if motion := _find_upright(turned, extent.transpose(), scale, hint.transpose() if hint else None):
+            hint, playing = hint.transpose() if hint else None, [film.transpose() for film in films]
+            if motion := _find_upright(turned, extent.transpose(), scale, hint, playing):
                 return motion.transpose()
-        elif motion := _find_upright(images, extent, scale, hint):
+        elif motion := _find_upright(images, extent, scale, hint, films):
             return motion
     return None
 
 
-def _find_upright(images: list[Image], extent: Box, scale: int, last: Motion | None) -> Motion | None:
+def _find_upright(images: list[Image], extent: Box, scale: int, last: Motion | None, films: list[Box]) -> Motion | None:
     old, new, differing = images
     shifts = [by for shift in likely_shifts(extent.cut(old), extent.cut(new)) if (by := round(shift * scale) / scale)]
     if not shifts:
@@ -51,7 +55,7 @@ def _find_upright(images: list[Image], extent: Box, scale: int, last: Motion | N
             best = trial
         if trial.fit > 0.9:
             break
-    return best.motion(last) if best else None
+    return best.motion(last, films) if best else None
 
 
 class _Pair:
@@ -102,12 +106,12 @@ class _Trial:
             return Box(0, 0, 0, 0)
         return Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
 
-    def motion(self, last: Motion | None) -> Motion:
+    def motion(self, last: Motion | None, films: list[Box]) -> Motion:
         """Work out the pane, and what in it has not moved along. The `last` move may have been in the same pane."""
         pair, whole = self._pair, Box.whole(self._pair.new)
         arrived = self._core.times(CELL).clip(whole)
         core = union([arrived, arrived.shift(0, -self._reach)]).clip(whole)
-        content = self._content(core)
+        content = self._content(core, films)
         left, right = _over_blank(pair.new[content.top : content.bottom : CELL].T, content.left, content.right)
         top, bottom = _over_blank(pair.new[:, content.left : content.right : CELL], content.top, content.bottom)
         pane, fixed = self._between_bars(Box(left, top, right, bottom)), []
@@ -125,15 +129,15 @@ class _Trial:
 
     def _between_bars(self, pane: Box) -> Box:
         """Cut a fixed header and footer off `pane`. What changes in them, such as a clock, may have drawn it there."""
+        inner = self._core.pad(-1).times(CELL)
+        if inner.height < CELL:
+            return pane
         pair, columns = self._pair, slice(pane.left, pane.right, 2 * CELL)
         old, new = (np.ascontiguousarray(image[:, columns]) for image in (pair.old, pair.new))
         rules = np.flatnonzero(_count(edges(old) & edges(new), 1) > 0.7 * new.shape[1])
         same = _count(unlike(old, new, FAINT), 1) < 0.1 * new.shape[1]
-        inner = self._core.pad(-1).times(CELL)
         tops = [row for row in rules if pane.top < row <= inner.top and same[pane.top : row].all()]
         bottoms = [row for row in rules if inner.bottom <= row < pane.bottom and same[row : pane.bottom].all()]
-        if inner.height < CELL:
-            return pane
         return pane._replace(top=int(max(tops, default=pane.top)), bottom=int(min(bottoms, default=pane.bottom)))
 
     def _error(self, arrived: Box) -> float:
@@ -144,11 +148,14 @@ class _Trial:
         )
         return cv2.norm(expected, new, cv2.NORM_L1) / max(cv2.norm(old, new, cv2.NORM_L1), 1)
 
-    def _content(self, core: Box) -> Box:
+    def _content(self, core: Box, films: list[Box]) -> Box:
         """Grow `core` over all changes up to what stands still or changes otherwise."""
         pair, inner = self._pair, in_cells(core)
         rows = slice(self._core.top, self._core.bottom)
-        left, right = _spread(_count(self._misfit[rows], 0) > _count(self._moved[rows], 0) + 1, inner.left, inner.right)
+        misfit = self._misfit.copy()
+        for film in films:
+            in_cells(union([film, film.shift(0, self._reach)])).pad(1).cut(misfit)[:] = 0
+        left, right = _spread(_count(misfit[rows], 0) > _count(self._moved[rows], 0) + 1, inner.left, inner.right)
         still, changed = (_count(mask[:, left:right], 1) for mask in (pair.still & self._misfit, pair.changed))
         top, bottom = _spread(still > changed + 1, inner.top, inner.bottom)
         limit = Box(left, top, right, bottom).pad(1).times(CELL).clip(Box.whole(pair.new))

@@ -8,7 +8,7 @@ from tests.models.changes.scenes import HEIGHT, RED, WIDTH, Viewer, alert, page,
 
 BLANK = np.full((HEIGHT, WIDTH, 3), 245, np.uint8)
 PLOT = (700, 100, 500, 200)
-INSIDE, OVER, BELOW, FURTHER = (900, 120, 290, 50), PLOT, (900, 310, 290, 50), (900, 320, 290, 50)
+INSIDE, OVER, BELOW, FURTHER = (900, 120, 290, 50), PLOT, (900, 310, 290, 50), (900, 350, 290, 50)
 
 
 def chart(values):
@@ -56,12 +56,11 @@ def test_bars_that_rise_and_fall_are_no_alerts():
             pixels[300 - height : 300, 700 + 60 * index : 750 + 60 * index] = RED
         return pixels
 
-    viewer = Viewer(bars(0)).play(map(bars, range(1, 10)), 0.5)
-    count = len(viewer.appeared)
-    assert len(viewer.play(map(bars, range(10, 30)), 0.5).appeared) == count
+    viewer = Viewer(bars(0)).play(map(bars, range(1, 20)), 0.1).play(map(bars, range(20, 40)), 0.5)
+    assert len(viewer.appeared) == 1
 
 
-@pytest.mark.parametrize("every_s", [0.1, 0.5, 1])
+@pytest.mark.parametrize("every_s", [0.1, 0.25, 1])
 @pytest.mark.parametrize(("size", "step"), [(0.6, 1), (1.5, 1), (1.5, 37), (2.5, 1)])
 def test_a_counter_is_one_spot_whatever_its_size_and_carries(size, step, every_s):
     frames = (
@@ -70,6 +69,23 @@ def test_a_counter_is_one_spot_whatever_its_size_and_carries(size, step, every_s
     )
     viewer = Viewer(next(frames)).play(frames, every_s)
     assert (len(viewer.appeared), list(viewer.live)) == (1, [1])
+
+
+def test_a_slow_counter_outlasts_its_carries():
+    frames = [cv2.putText(BLANK.copy(), str(count), (720, 470), 0, 1.5, (0, 0, 0), 3) for count in range(85, 125)]
+    viewer = Viewer(frames[0]).play(frames[1:5], 2)
+    live = set(viewer.live)
+    assert set(viewer.play(frames[5:], 2).live) == live == {2}
+
+
+def test_a_clock_at_the_rim_of_a_pane_is_no_scroll_bar():
+    def frame(top, second):
+        header = pasted(page(0, 3000)[top : top + HEIGHT], (0, 0, WIDTH, 60), (34, 51, 68))
+        return written(header, str(second % 10), (900, 44), 0.4, (255, 255, 255))
+
+    viewer = Viewer(frame(0, 0)).play((frame(0, second) for second in range(1, 4)), 1)
+    viewer.play((frame(40 * step, 3 + step // 2) for step in range(1, 12)), 0.5)
+    assert (len(viewer.play((frame(440, second) for second in range(9, 15)), 1).appeared), len(viewer.live)) == (1, 1)
 
 
 def test_a_video_that_resumes_bit_by_bit_is_one_spot():
