@@ -13,7 +13,7 @@ from .pixels import grey, unlike
 
 _MIN_HOLD_US = 50_000  # A pointer that has begun to move goes on in the next snapshot.
 _MOVING_US = 250_000  # For so long after a move, any small change where it was is put down to it.
-_SPINNER_STEPS, _DIGIT_STEPS = 15, 3
+_SPINNER_STEPS, _DIGIT_STEPS = 15, 5
 _MIN_HEIGHT_PX, _MAX_SIZE_PX = 16, 40  # Of a pointer, in the picture's own pixels.
 _MAX_SMEAR_PX = 80  # Of the places that it has left and reached, when they are so near that they make one blob.
 _SLACK = 3  # Snapshot pixels by which its outline may be lost in the background.
