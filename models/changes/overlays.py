@@ -107,7 +107,7 @@ class Overlays:
         if min(box.width, box.height) < _MIN_SIDE:
             return []
         size = (box.width // CELL, box.height // CELL)
-        coarse = (cv2.resize(box.cut(rgb), size, interpolation=cv2.INTER_NEAREST) >> 3).astype(np.uint16)
+        coarse = np.asarray(cv2.resize(box.cut(rgb), size, interpolation=cv2.INTER_NEAREST), np.uint16) >> 3
         codes = coarse[..., 0] << 10 | coarse[..., 1] << 5 | coarse[..., 2]
         flat = (codes[:-1, :-1] == codes[1:, :-1]) & (codes[:-1, :-1] == codes[:-1, 1:])
         for panel in self._panels:
