@@ -14,11 +14,18 @@ from .pixels import Pixels, ShownPixels
 if TYPE_CHECKING:
     from ...models.changes.detector import ChangeDetector
 
+# Following a scroll is most of what a live screen costs, and every other snapshot is enough for it.
+_SCROLL_REST_US = 55_000
+
 
 @dataclass
 class _Watch:
     detector: "ChangeDetector"
     seen: Snapshot
+    rests_until_us: int = -(2**62)
+
+    def due_us(self, newest: Snapshot | None) -> int | None:
+        return self.detector.due_us if newest is self.seen else self.rests_until_us
 
 
 class ChangeWatcher(Follower):
@@ -26,9 +33,10 @@ class ChangeWatcher(Follower):
 
     name = "changes"
 
-    def __init__(self, engine: Engine, pixels: ShownPixels, on_differs: Callable[[], None]) -> None:
+    def __init__(self, engine: Engine, pixels: ShownPixels, on_differs: Callable[[], None], *, live: bool) -> None:
         super().__init__(engine, pixels)
         self._on_differs = on_differs
+        self._live = live
         self._worker = Worker("changes")
         self._watches: dict[Pixels, _Watch] = {}
 
@@ -42,20 +50,23 @@ class ChangeWatcher(Follower):
             if pixels.newest is None:
                 continue
             watch = self._watches.get(pixels) or await self._worker.call(_watch, pixels)
-            self._watches[pixels], due_us = watch, watch.detector.due_us
-            if (newest := pixels.newest) is not watch.seen:
-                watch.seen, findings = newest, await self._worker.call(watch.detector.see, newest)
-            elif due_us is not None and due_us <= (now_us := self._engine.now_us()):
+            self._watches[pixels], newest, now_us = watch, pixels.newest, self._engine.now_us()
+            if (due_us := watch.due_us(newest)) is None or due_us > now_us:
+                continue
+            if newest is watch.seen:
                 findings = await self._worker.call(watch.detector.tick, now_us)
             else:
-                continue
+                watch.seen, findings = newest, await self._worker.call(watch.detector.see, newest)
+            if findings and findings.scrolls and self._live:
+                watch.rests_until_us = now_us + _SCROLL_REST_US
             if findings and shown.get(id) is pixels:
                 self._engine.feed(Changed(findings.t_us, self._engine.now_us(), id, findings))
             if watch.detector.differs:
                 pixels.mapped = None
                 self._on_differs()
         self._watches = {pixels: watch for pixels, watch in self._watches.items() if pixels in shown.values()}
-        self.due_us = min(filter(None, (watch.detector.due_us for watch in self._watches.values())), default=None)
+        dues_us = (watch.due_us(pixels.newest) for pixels, watch in self._watches.items())
+        self.due_us = min((due_us for due_us in dues_us if due_us is not None), default=None)
 
 
 def _watch(pixels: Pixels) -> _Watch:

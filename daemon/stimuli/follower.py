@@ -41,8 +41,9 @@ class Follower(Dispensable):
         """Catch up whenever there is reason to."""
         while True:
             due_us = None if self._is_led else self.due_us
+            wait_s = None if due_us is None else max((due_us - self._engine.now_us()) / 1e6, _MIN_WAIT_S)
             with suppress(TimeoutError):
-                async with asyncio.timeout(due_us and max((due_us - self._engine.now_us()) / 1e6, _MIN_WAIT_S)):
+                async with asyncio.timeout(wait_s):
                     await self._poked.wait()
             self._poked.clear()
             async with self._lock:

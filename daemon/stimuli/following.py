@@ -32,7 +32,7 @@ class Following:
         self.pixels = pixels = ShownPixels()
         self.screen = ScreenFeed(config, engine, pixels, registration, self.poke)
         remapper = Remapper(engine, pixels, saliency, live=live)
-        self._followers: list[Follower] = [ChangeWatcher(engine, pixels, remapper.poke), remapper]
+        self._followers: list[Follower] = [ChangeWatcher(engine, pixels, remapper.poke, live=live), remapper]
         if registration:
             self._followers.append(Composer(engine, pixels, registration))
         self.parts: list[Part] = [self.screen, *self._followers]
