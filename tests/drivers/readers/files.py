@@ -42,7 +42,10 @@ def eye_summary(eyes):
 def story(items):
     """Each item as its kind and time, with its id, label or index."""
     details = ("id", "label", "index")
-    return [(type(i).__name__, i.t_us, *(getattr(i, name) for name in details if hasattr(i, name))) for i in items]
+    return [
+        (type(i).__name__, i.t_us, *(it for name in details if (it := getattr(i, name, None)) is not None))
+        for i in items
+    ]
 
 
 def write_video(path, size_px, frames, rate_hz=30):
