@@ -13,6 +13,8 @@ from ...models.geometry.screen import Screen
 from ...models.images import Image
 from .display import GREY, Slide
 from .head import Head
+from .panel import PixelGrid, banded
+from .projector import draw_presenter, presenter_at, projected
 from .scenes import Scene
 
 _MARGIN_PX = 96  # The bezel and a transparent border, in screen pixels.
@@ -38,16 +40,24 @@ class SimulatedCamera:
         self._room = _draw_room(rng)
         noise = rng.standard_normal((height + 64, width + 64), np.float32) * scene.noise_levels
         self._noise = cv2.merge([np.rint(noise).astype(np.int8)] * 3)
+        self._grid = PixelGrid(self._scale) if scene.moire else None
         self._monitor = functools.lru_cache(4)(self._draw_monitor)
 
     def frame(self, t_us: int, slide: Slide | None) -> Image:
         """Return the BGR frame whose exposure is centred on `t_us`."""
         frame = self._film_room(t_us)
         self._film_monitor(frame, t_us, slide)
+        if self._scene.banding:
+            frame = banded(frame, self._scene.banding, t_us)
+        if self._scene.presenter:
+            x, y = np.multiply(presenter_at(t_us * 1e-6 + self._seed % 100), self._screen.size_px).tolist()
+            draw_presenter(frame, self._head.project(t_us, x, y), self._screen.size_px[0] / self._scale)
         if self._scene.glare_levels:
             self._add_glare(frame, t_us)
         if self._scene.hand:
             self._add_hand(frame, t_us)
+        if self._scene.defocus_px:
+            frame = cv2.GaussianBlur(frame, (0, 0), self._scene.defocus_px)
         return self._sense(self._smear(frame, t_us), t_us)
 
     def _to_screen(self, rays: MatLike, t_us: int, behind_mm: float = 0) -> MatLike:
@@ -69,14 +79,23 @@ class SimulatedCamera:
         if not w:
             return
         window = np.s_[y : y + h, x : x + w]
-        texels = (self._to_screen(self._rays[window], t_us) + (_MARGIN_PX + 0.5)) / self._shrink - 0.5
+        on_screen = self._to_screen(self._rays[window], t_us)
+        texels = (on_screen + (_MARGIN_PX + 0.5)) / self._shrink - 0.5
         seen = cv2.remap(self._monitor(slide), texels, None, cv2.INTER_LINEAR)
         clear = cv2.cvtColor(cv2.bitwise_not(cv2.extractChannel(seen, 3)), cv2.COLOR_GRAY2BGR)
         behind = cv2.multiply(frame[window], clear, scale=1 / 255)
-        frame[window] = cv2.add(behind, cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR))
+        lit = cv2.cvtColor(seen, cv2.COLOR_BGRA2BGR)
+        frame[window] = cv2.add(behind, self._grid.film(lit, on_screen) if self._grid else lit)
 
     def _draw_monitor(self, slide: Slide | None) -> MatLike:
         """Return the screen and its bezel as premultiplied BGRA, blurred as the lens would."""
+        if self._scene.projector:
+            monitor = projected(slide, self._screen.size_px, self._shrink, _MARGIN_PX)
+        else:
+            monitor = self._in_bezel(slide)
+        return cv2.GaussianBlur(monitor, (0, 0), 0.6 * self._scale / self._shrink)
+
+    def _in_bezel(self, slide: Slide | None) -> MatLike:
         width, height = (side // self._shrink for side in self._screen.size_px)
         rgb = slide.paint(self._screen.size_px, self._shrink) if slide else np.full((height, width, 3), GREY, np.uint8)
         monitor = cv2.cvtColor(cv2.LUT(rgb, _SCREEN_RESPONSE), cv2.COLOR_RGB2BGRA)
@@ -84,7 +103,7 @@ class SimulatedCamera:
         for border_px, colour in ((bezel_px, (26, 24, 24, 255)), (_MARGIN_PX - bezel_px, (0, 0, 0, 0))):
             side = border_px // self._shrink
             monitor = cv2.copyMakeBorder(monitor, side, side, side, side, cv2.BORDER_CONSTANT, value=colour)
-        return cv2.GaussianBlur(monitor, (0, 0), 0.6 * self._scale / self._shrink)
+        return monitor
 
     def _add_glare(self, frame: MatLike, t_us: int) -> None:
         """A lamp's reflection, which wanders over the screen."""

@@ -25,8 +25,11 @@ class Head:
         self._scene, self._screen, self._lens, self._seed = scene, screen, lens, seed
         rng = random.Random(f"head {seed}")
         self._waves = [(math.tau * rng.uniform(0.8, 1.2) * hz, rng.uniform(0, math.tau)) for hz in (0.2, 0.7, 0.3, 1)]
-        self._seat_mm = rng.uniform(-0.1, 0.1) * scene.distance_mm, rng.uniform(-0.05, 0.05) * scene.distance_mm
-        self._facing = -math.atan2(self._seat_mm[0], scene.distance_mm), math.atan2(self._seat_mm[1], scene.distance_mm)
+        seat_mm = rng.uniform(-0.1, 0.1) * scene.distance_mm, rng.uniform(-0.05, 0.05) * scene.distance_mm
+        x, y = (mm + scene.distance_mm * math.tan(math.radians(scene.tilt_deg) * rng.uniform(-1, 1)) for mm in seat_mm)
+        self._facing = -math.atan2(x, scene.distance_mm), math.atan2(y, scene.distance_mm)
+        aim_x, aim_y = (side * scene.aim_share * rng.uniform(-1, 1) for side in screen.size_mm)
+        self._seat_mm = x + aim_x, y + aim_y
         self._rest = functools.lru_cache(8)(self._draw_rest)
 
     def homography(self, t_us: int, behind_mm: float = 0) -> Homography:

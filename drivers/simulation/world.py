@@ -35,7 +35,7 @@ class World:
         screen_px: Size = (1280, 1024),
     ) -> None:
         self.scene = scene
-        self.lens = Lens.from_fov((752, 480), (62, 44), (scene.k1,) if scene.k1 else ())
+        self.lens = Lens.from_fov(scene.camera_px, (62, 44), (scene.k1,) if scene.k1 else ())
         self.screen = Screen(screen_px, (376.0, float(round(376 * screen_px[1] / screen_px[0]))), scene.distance_mm)
         self._seed = seed
         self._display = SlideShow(pictures, self.screen, scene, animation)
