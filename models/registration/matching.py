@@ -10,21 +10,31 @@ from numpy.typing import NDArray
 from .features import Features, detect
 from .index import ReferenceIndex
 from .optics import Optics
-from .reference import Reference, resized
+from .reference import Reference, all_features, resized
 from .schedule import Area
 from .view import Floats, Frame, Matrix, Placement, from_pixels, shift
 
 _FRAME_FEATURES = 2500  # The most that are detected in one area of a frame.
 _SHORTLIST = 5  # The pictures whose features are matched in full, besides the likely ones.
 _MAX_PAIRS = 160  # Agreement among pairs costs their number squared.
+_CLOSE_PAIRS = 300
+_CLOSE_PLACES = 4  # The rough maps that are tried for a close view.
+_ALIKE = 0.7  # The least cosine of two features that are paired by their place.
 
 
 def guesses(
     frame: Frame, area: Area, optics: Optics, index: ReferenceIndex, likely: Sequence[Reference]
 ) -> Iterator[tuple[Reference, Placement]]:
     """Yield guesses for a part of the frame, best first."""
+    if area.close and not likely:
+        return
     seen = _frame_features(frame, area, optics)
     if len(seen.points) < 3:
+        return
+    if area.close:
+        for reference in dict.fromkeys(likely):
+            for matrix in _close_transforms(all_features(reference), seen, tolerance_px=2 / area.zoom):
+                yield reference, Placement(matrix @ np.linalg.inv(from_pixels(reference.size_px)), optics)
         return
     shortlist = index.references if len(index.references) <= _SHORTLIST else _shortlist(seen, index)
     matches = [(each, *_match(each.features, seen)) for each in dict.fromkeys([*likely, *shortlist])]
@@ -41,7 +51,7 @@ def guesses(
 
 def _frame_features(frame: Frame, area: Area, optics: Optics) -> Features:
     """Return them in undistorted scene pixels, squeezed as the area says."""
-    (left, top, right, bottom), zoom, (across, down) = area
+    (left, top, right, bottom), zoom, (across, down), _ = area
     size = max(round((right - left) * zoom * across), 1), max(round((bottom - top) * zoom * down), 1)
     points, arms, codes = detect(resized(frame.level(0)[top:bottom, left:right], size), _FRAME_FEATURES)
     x, y = optics.undistort(
@@ -108,6 +118,55 @@ def _transforms(own: Features, seen: Features, agreeing: NDArray[np.bool_], tole
     affine, inliers = estimate(source[agreeing], target[agreeing], ransacReprojThreshold=tolerance_px, maxIters=200)
     if affine is not None and inliers.sum() >= 3:
         yield np.vstack([affine, (0, 0, 1)])
+
+
+def _close_transforms(own: Features, seen: Features, tolerance_px: float) -> Iterator[Matrix]:
+    """Yield maps from a picture's pixels to the scene's, for a view of a small part of it.
+
+    Few of the picture's features are then in view, and in text each is like many others. So the most distinctive pairs
+    propose a rough map, and then every feature is paired again with only those that the map puts near it.
+    """
+    if len(own.points) < 3:
+        return
+    cosines = seen.unit_codes() @ own.unit_codes().T
+    rows, nearest = np.arange(len(cosines)), cosines.argmax(axis=1)
+    best = cosines[rows, nearest]
+    cosines[rows, nearest] = -1
+    ratios = (1.02 - best) / (1.02 - cosines.max(axis=1))
+    cosines[rows, nearest] = best
+    pairs = np.argsort(ratios, kind="stable")
+    pairs = pairs[np.sort(np.unique(own.points[nearest[pairs]], return_index=True)[1])][:_CLOSE_PAIRS]
+    candidates = np.nonzero(cosines > _ALIKE)
+    alike = own.take(candidates[1]), seen.take(candidates[0])
+    found = []
+    for _ in range(_CLOSE_PLACES):
+        if len(pairs) < 3:
+            break
+        group = pairs[agreeing := _agreeing(own.take(nearest[pairs]), seen.take(pairs))]
+        pairs = pairs[~agreeing]
+        rough = _transforms(own.take(nearest[group]), seen.take(group), np.ones(len(group), np.bool_), tolerance_px)
+        if (matrix := next(rough, None)) is not None:
+            found.append(_grown(matrix, *alike, tolerance_px))
+    found.sort(key=lambda each: -each[0])
+    # A place with a good share of the best one's pairs is a repeat, and a part cannot tell which of them it is.
+    yield from (matrix for _, matrix in found[:1])
+
+
+def _grown(matrix: Matrix, own: Features, seen: Features, tolerance_px: float) -> tuple[int, Matrix]:
+    """Refit a rough map to the pairs that it nearly explains, ever more strictly. Return their number too."""
+    source, target, count = _xy(own.points), _xy(seen.points), 0
+    for slack in (10, 6, 3) if len(source) else ():
+        ends = (cv2.perspectiveTransform(_xy(each)[None], matrix) for each in (own.points, own.points + own.arms))
+        at, tip = (each.view(np.complex64).ravel() for each in ends)
+        near = (np.abs(at - seen.points) < slack * tolerance_px) & (np.abs(tip - at - seen.arms) < 0.4 * np.abs(seen.arms))
+        if near.sum() < 8:
+            break
+        better, inliers = cv2.findHomography(source[near], target[near], cv2.USAC_DEFAULT, tolerance_px, maxIters=500)
+        if better is None:
+            break
+        depth = better[2] @ (*source[near].mean(axis=0), 1)
+        matrix, count = better * np.sign(depth), len(np.unique(seen.points[near][inliers.ravel() > 0]))
+    return count, matrix
 
 
 def _xy(points: NDArray[np.complex64]) -> Floats:

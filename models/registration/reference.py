@@ -1,5 +1,6 @@
 """What is kept of a picture in order to find it: about 60 kB, however large the picture."""
 
+import functools
 import math
 import zlib
 from dataclasses import dataclass
@@ -17,10 +18,11 @@ from .view import Floats, Grey, contrast, unit
 THUMBNAIL_SIZE = (24, 18)
 
 _MAGIC = b"gazed reference 1\n"
-_KEPT_AREA = 448 * 336  # The most pixels of the grey copy.
+_KEPT_AREA = 640 * 480  # The most pixels of the grey copy.
 _FEATURE_AREA = 320 * 240  # The pixels at which features are detected.
 _COARSE_PX = 4.0  # Features at least this large can still be seen when the picture is half as wide.
 _FEATURES_PER_KIND = 200  # The two kinds are coarse and fine.
+_ALL_FEATURES = 8000
 
 
 class _Stored(msgspec.Struct, array_like=True):
@@ -53,7 +55,7 @@ class Reference:
         size_px = grey.shape[1], grey.shape[0]
         kept_size = size_with_area(size_px, min(_KEPT_AREA, grey.size))
         kept = resized(grey, kept_size)
-        _, jpeg = cv2.imencode(".jpg", kept, (cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_OPTIMIZE, 1))
+        _, jpeg = cv2.imencode(".jpg", kept, (cv2.IMWRITE_JPEG_QUALITY, 68, cv2.IMWRITE_JPEG_OPTIMIZE, 1))
         features = _features(kept, size_px)
         words = (features.unit_codes() @ vocabulary().words.T).argmax(axis=1).astype(np.uint16)
         signature = unit(contrast(resized(kept, THUMBNAIL_SIZE))[1:-1, 1:-1].ravel())
@@ -91,6 +93,15 @@ class Reference:
         return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE), np.uint8)
 
 
+@functools.lru_cache(4)
+def all_features(reference: Reference) -> Features:
+    """Return every feature of the grey copy, of which a small part of the picture still has enough to be found by.
+
+    They would take ten times the room of the stored ones, so they are detected when a likely picture needs them.
+    """
+    return _enlarged(detect(reference.grey(), _ALL_FEATURES), reference.kept_size, reference.size_px)
+
+
 def size_with_area(size: Size, area: float) -> Size:
     """Return a size of about `area` pixels and the same shape. A very thin shape is made less so."""
     scale = math.sqrt(area / (size[0] * size[1]))
@@ -114,7 +125,12 @@ def _features(kept: Grey, size_px: Size) -> Features:
     found = detect(resized(kept, size), limit=0)
     coarse = np.abs(found.arms) >= _COARSE_PX
     chosen = np.flatnonzero(coarse)[: _FEATURES_PER_KIND * 5 // 4]
-    points, arms, codes = found.take(np.append(chosen, np.flatnonzero(~coarse))[: 2 * _FEATURES_PER_KIND])
+    return _enlarged(found.take(np.append(chosen, np.flatnonzero(~coarse))[: 2 * _FEATURES_PER_KIND]), size, size_px)
+
+
+def _enlarged(features: Features, size: Size, size_px: Size) -> Features:
+    """Return features that were detected at `size` in the picture's own pixels."""
+    points, arms, codes = features
     zoom_x, zoom_y = size_px[0] / size[0], size_px[1] / size[1]
     points = (points.real + 0.5) * zoom_x - 0.5 + 1j * ((points.imag + 0.5) * zoom_y - 0.5)
     return Features(points.astype(np.complex64), arms * np.float32(zoom_x), codes)

@@ -11,6 +11,7 @@ _LONGEST_WAIT_US = 4_000_000  # The wait after a failed search doubles up to thi
 _FRAMES_PER_S = 0.7  # The allowance for searches that a change prompts, in whole frames' worth of pixels.
 _SAVED_FRAMES = 3.0  # The most of that allowance that can build up.
 _SEARCH_AREA = 800 * 600  # A larger frame is searched at this size first.
+_CLOSE_AREA = 400 * 300  # A close view is searched at this size, which averages most moire away.
 _PICTURE_AREA = 200 * 150  # A picture of known size is searched at no more than this.
 _SQUEEZES = (1, 0.4), (0.4, 1)  # For a picture seen from far to one side, and from far above or below.
 
@@ -21,6 +22,7 @@ class Area(NamedTuple):
     box: Box
     zoom: float
     squeeze: tuple[float, float] = (1, 1)  # A further zoom of x and y, which undoes a steep view.
+    close: bool = False  # Whether to look for a small part of a likely picture, which fills the area.
 
 
 class _BackOff:
@@ -49,6 +51,7 @@ class SearchSchedule:
         self._size_px = size_px
         self._whole: Box = 0, 0, *size_px
         self._zoom = min(math.sqrt(_SEARCH_AREA / (size_px[0] * size_px[1])), 1)
+        self._close = Area(self._whole, min(math.sqrt(_CLOSE_AREA / (size_px[0] * size_px[1])), 1), close=True)
         self._near, self._everywhere = _BackOff(30_000), _BackOff(110_000)
         self._steep = _BackOff(_LONGEST_WAIT_US)
         self._changed: Box | None = None
@@ -98,7 +101,7 @@ class SearchSchedule:
             areas.append(Area(screen.box(1.6), min(math.sqrt(_PICTURE_AREA / (screen.area_px * screen.in_view)), 1)))
         if self._everywhere.take(t_us):
             self._changed, self._wanted = None, False
-            areas += [Area(self._whole, zoom) for zoom in dict.fromkeys((self._zoom, 1.0))]
+            areas += dict.fromkeys((Area(self._whole, self._zoom), self._close, Area(self._whole, 1.0)))
             if screen is None and self._steep.take(t_us):
                 areas += [Area(self._whole, self._zoom, squeeze) for squeeze in _SQUEEZES]
             return areas
@@ -107,6 +110,8 @@ class SearchSchedule:
             self._allowance -= cost
             self._changed, self._wanted = None, False
             areas.append(Area(box, min(self._zoom / math.sqrt(cost), 1)))
+            if box == self._whole:
+                areas.append(self._close)
         return areas
 
     def _widened(self, box: Box) -> Box:

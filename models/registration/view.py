@@ -18,9 +18,12 @@ Grey = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Matrix = NDArray[np.float64]
 Box = tuple[int, int, int, int]  # left, top, right, bottom
+_Slopes = tuple[float, float, float, float]  # A row-major 2 x 2: scene pixels to a unit of the picture.
 
 NODE_PX = 8  # A warp is computed at every eighth pixel and interpolated between.
 _FAR_PX = 1e5  # Points near the horizon are held here, so that their squares stay finite.
+_CLOSE_FRAMES = 2.0  # In a close view the picture has at least this many times the frame's area,
+_CLOSE_REACH = 1.1  # and the frame's centre is on it or just beside it.
 
 
 class Frame:
@@ -64,6 +67,8 @@ class Placement:
     def project(self, points: Floats) -> Floats:
         """Map (rows, columns, 2) points of the picture to the frame."""
         flat = np.asarray(cv2.perspectiveTransform(points, self.matrix), np.float32)
+        if self.is_close:  # What is behind the camera would come out mirrored.
+            flat[points @ self.matrix[2, :2] + self.matrix[2, 2] <= 0] = _FAR_PX
         if self.optics.bend or self.optics.lens.distorts:
             np.clip(flat, -_FAR_PX, _FAR_PX, out=flat)
             flat[..., 0], flat[..., 1] = self.optics.distort(flat[..., 0], flat[..., 1])
@@ -94,29 +99,62 @@ class Placement:
     @functools.cached_property
     def is_plausible(self) -> bool:
         """Whether a camera could see a picture so: from the front, not edge-on, and large enough to verify."""
-        (a, b, c), (d, e, f), (g, h, w) = self.matrix.tolist()
-        if not abs(g) + abs(h) < 0.95 * w:
-            return False
-        a, b, d, e = (a - g * c / w) / w, (b - h * c / w) / w, (d - g * f / w) / w, (e - h * f / w) / w
+        a, b, d, e = self._slopes
         area = a * e - b * d
         return bool(100 < area < 1e8 and area > 0.4 * math.hypot(a, d) * math.hypot(b, e))
 
     @functools.cached_property
     def area_px(self) -> float:
-        """The picture's area in the frame, if all of it had the scale of its centre."""
-        undistorted = float(4 * cv2.determinant(self.matrix) / self.matrix[2, 2] ** 3)
-        return undistorted * self.optics.lens.area_ratio(self.centre.real, self.centre.imag)
+        """The picture's area in the frame, if all of it had the scale of its centre, or in a close view the frame's."""
+        a, b, d, e = self._slopes
+        ratio = 1 if self.is_close else self.optics.lens.area_ratio(self.centre.real, self.centre.imag)
+        return 4 * (a * e - b * d) * ratio
 
     @functools.cached_property
     def in_view(self) -> float:
         """The share of the picture that is inside the frame."""
         if not self.is_plausible:
             return 0.0
+        probes = _FINE_PROBES if self.is_close else _PROBES
         width, height = self.optics.lens.size_px
-        return cv2.countNonZero(cv2.inRange(self.project(_PROBES), (0, 0), (width - 1, height - 1))) / 144
+        return 2 * cv2.countNonZero(cv2.inRange(self.project(probes), (0, 0), (width - 1, height - 1))) / probes.size
+
+    @property
+    def is_close(self) -> bool:
+        """Whether the picture covers the frame's centre and is far larger than the frame.
+
+        Its own centre then says little about what is seen, and its far parts may even lie behind the camera.
+        """
+        return self._close_slopes is not None
+
+    @functools.cached_property
+    def _close_slopes(self) -> _Slopes | None:
+        (a, b, c), (d, e, f), (g, h, w) = self.matrix.tolist()
+        (width, height), (u, v) = self.optics.lens.size_px, self.optics.lens.centre_px
+        a, b, c, d, e, f = a - u * g, b - u * h, c - u * w, d - v * g, e - v * h, f - v * w
+        if (area := a * e - b * d) <= 0:
+            return None
+        x, y = (b * f - c * e) / area, (c * d - a * f) / area
+        depth = g * x + h * y + w
+        if max(abs(x), abs(y)) > _CLOSE_REACH or depth <= 0 or 4 * area < _CLOSE_FRAMES * width * height * depth**2:
+            return None
+        horizon = (abs(g * e - h * d) * width + abs(h * a - g * b) * height) / (2 * area)  # 1 at the frame's corner.
+        return (a / depth, b / depth, d / depth, e / depth) if horizon < 0.95 else None
+
+    @functools.cached_property
+    def _slopes(self) -> _Slopes:
+        """Zeros if the horizon is in the way."""
+        if self._close_slopes:
+            return self._close_slopes
+        (a, b, c), (d, e, f), (g, h, w) = self.matrix.tolist()
+        if not abs(g) + abs(h) < 0.95 * w:
+            return 0, 0, 0, 0
+        return (a - g * c / w) / w, (b - h * c / w) / w, (d - g * f / w) / w, (e - h * f / w) / w
 
     def box(self, reach: float) -> Box:
         """Return the part of the frame around the picture enlarged `reach` times."""
+        if self.is_close:
+            return 0, 0, *self.optics.lens.size_px
         points = self.project(_PROBES).reshape(-1, 2)
         centre = points.mean(axis=0)
         ends = centre + reach * (np.array([points.min(axis=0), points.max(axis=0)]) - centre)
@@ -168,3 +206,4 @@ def unit(rows: Floats) -> Floats:
 
 
 _PROBES = grid(np.linspace(-1, 1, 12), np.linspace(-1, 1, 12))
+_FINE_PROBES = grid(np.linspace(-0.975, 0.975, 40), np.linspace(-0.975, 0.975, 40))
