@@ -39,8 +39,11 @@ def guesses(
     shortlist = index.references if len(index.references) <= _SHORTLIST else _shortlist(seen, index)
     matches = [(each, *_match(each.features, seen)) for each in dict.fromkeys([*likely, *shortlist])]
     matches.sort(key=lambda match: -match[3].sum() * (2 if match[0] in likely else 1))
-    for reference, own, theirs, agreeing in matches[:4]:
-        for matrix in _transforms(own, theirs, agreeing, tolerance_px=3 / area.zoom):
+    fitted = [(match[0], list(_transforms(*match[1:], tolerance_px=3 / area.zoom))) for match in matches[:4]]
+    # Any two slides of text agree roughly, line for line. Only the right one agrees to the pixel beyond the template.
+    fitted.sort(key=lambda fit: -max((count for count, _ in fit[1]), default=0) * (2 if fit[0] in likely else 1))
+    for reference, transforms in fitted:
+        for _, matrix in transforms:
             matrix = (
                 shift(0, 0, *np.reciprocal(area.squeeze, dtype=float))
                 @ matrix
@@ -102,8 +105,11 @@ def _agreeing(own: Features, seen: Features) -> NDArray[np.bool_]:
     return np.asarray(agree[agree.sum(axis=1).argmax()])
 
 
-def _transforms(own: Features, seen: Features, agreeing: NDArray[np.bool_], tolerance_px: float) -> Iterator[Matrix]:
-    """Yield maps from the picture's pixels to the scene's, from the most general that the matches can bear."""
+def _transforms(own: Features, seen: Features, agreeing: NDArray[np.bool_], tolerance_px: float) -> Iterator[tuple[int, Matrix]]:
+    """Yield maps from the picture's pixels to the scene's, from the most general that the matches can bear.
+
+    Each comes after the number of pairs that it explains closely, which is 0 for a rough one.
+    """
     count = int(agreeing.sum())
     if count < 3:
         return
@@ -111,13 +117,13 @@ def _transforms(own: Features, seen: Features, agreeing: NDArray[np.bool_], tole
     if count >= 8:
         matrix, inliers = cv2.findHomography(source, target, cv2.USAC_DEFAULT, tolerance_px, maxIters=1500)
         if matrix is not None and inliers.sum() >= 12:
-            yield np.asarray(matrix, np.float64)
+            yield int(inliers.sum()), np.asarray(matrix, np.float64)
     # Perspective and distortion keep a simpler map from fitting as closely.
     tolerance_px = max(tolerance_px, 0.06 * math.hypot(*target[agreeing].std(axis=0)))
     estimate = cv2.estimateAffine2D if count >= 7 else cv2.estimateAffinePartial2D
     affine, inliers = estimate(source[agreeing], target[agreeing], ransacReprojThreshold=tolerance_px, maxIters=200)
     if affine is not None and inliers.sum() >= 3:
-        yield np.vstack([affine, (0, 0, 1)])
+        yield 0, np.vstack([affine, (0, 0, 1)])
 
 
 def _close_transforms(own: Features, seen: Features, tolerance_px: float) -> Iterator[Matrix]:
@@ -145,8 +151,8 @@ def _close_transforms(own: Features, seen: Features, tolerance_px: float) -> Ite
         group = pairs[agreeing := _agreeing(own.take(nearest[pairs]), seen.take(pairs))]
         pairs = pairs[~agreeing]
         rough = _transforms(own.take(nearest[group]), seen.take(group), np.ones(len(group), np.bool_), tolerance_px)
-        if (matrix := next(rough, None)) is not None:
-            found.append(_grown(matrix, *alike, tolerance_px))
+        if first := next(rough, None):
+            found.append(_grown(first[1], *alike, tolerance_px))
     found.sort(key=lambda each: -each[0])
     # A place with a good share of the best one's pairs is a repeat, and a part cannot tell which of them it is.
     yield from (matrix for _, matrix in found[:1])
