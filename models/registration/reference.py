@@ -17,7 +17,7 @@ from .view import Floats, Grey, contrast, unit
 
 THUMBNAIL_SIZE = (24, 18)
 
-_MAGIC = b"gazed reference 1\n"
+_MAGIC = b"gazed reference 2\n"
 _KEPT_AREA = 640 * 480  # The most pixels of the grey copy.
 _FEATURE_AREA = 320 * 240  # The pixels at which features are detected.
 _COARSE_PX = 4.0  # Features at least this large can still be seen when the picture is half as wide.
