@@ -39,8 +39,8 @@ def guesses(
     fitted = [(match[0], list(transforms(*match[1:], tolerance_px=3 / area.zoom))) for match in matches[:4]]
     # Any two slides of text agree roughly, line for line. Only the right one agrees to the pixel beyond the template.
     fitted.sort(key=lambda fit: -max((count for count, _ in fit[1]), default=0) * (2 if fit[0] in likely else 1))
-    for reference, transforms in fitted:
-        for _, matrix in transforms:
+    for reference, maps in fitted:
+        for _, matrix in maps:
             matrix = (
                 shift(0, 0, *np.reciprocal(area.squeeze, dtype=float))
                 @ matrix

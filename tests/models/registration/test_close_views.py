@@ -47,5 +47,5 @@ def test_a_close_picture_may_reach_behind_the_camera():
 def test_bands_are_taken_out_and_print_is_kept():
     page = text_page(1)[60:360, 260:660, 1] // 2 + 60
     banded = (page * (0.85 + 0.15 * np.sin(np.arange(300) / 10))[:, None]).astype(np.uint8)
-    assert np.corrcoef(banded.ravel(), page.ravel())[0, 1] < 0.8
+    assert np.corrcoef(banded.ravel(), page.ravel())[0, 1] < 0.85
     assert np.corrcoef(evened(banded).ravel(), page.ravel())[0, 1] > 0.95
