@@ -25,8 +25,8 @@ class PixelGrid:
         for stripe in range(3):
             tile[2:-2, stripe * _TILE // 3 + 1 : (stripe + 1) * _TILE // 3 - 1, 2 - stripe] = 1
         blurred = cv2.GaussianBlur(np.tile(tile, (7, 7, 1)), (0, 0), _APERTURE_PX * scale * _TILE)
-        tile = blurred[3 * _TILE : 4 * _TILE, 3 * _TILE : 4 * _TILE]
-        self._tile = (tile / tile.mean(axis=(0, 1))) ** (1 / _GAMMA)
+        middle = blurred[3 * _TILE : 4 * _TILE, 3 * _TILE : 4 * _TILE]
+        self._tile = (middle / middle.mean(axis=(0, 1))) ** (1 / _GAMMA)
 
     def film(self, bgr: MatLike, on_screen: MatLike) -> MatLike:
         """Return a smooth view of the screen as the sensor records it. `on_screen` has each pixel's screen position."""
@@ -42,4 +42,4 @@ def banded(frame: MatLike, depth: float, t_us: int) -> MatLike:
     """Return a frame with the drifting dark bands of a flickering backlight, which take `depth` of the brightness."""
     phase = math.tau * (np.linspace(0, _BANDS, len(frame)) + _BAND_DRIFT_HZ * t_us * 1e-6)
     gain = 1 - depth * (0.5 + np.sin(phase)).clip(0, 1)
-    return (frame * gain[:, None, None].astype(np.float32)).astype(np.uint8)
+    return np.asarray(frame * gain[:, None, None].astype(np.float32), np.uint8)

@@ -30,12 +30,13 @@ def projected(slide: Slide | None, screen_px: Size, shrink: int, margin_px: int)
     side = margin_px // shrink
     bgr = cv2.copyMakeBorder(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), side, side, side, side, cv2.BORDER_CONSTANT, value=0)
     height, width = bgr.shape[:2]
-    y, x = np.ogrid[-0.8 : 1.2 : height * 1j, -1.2 : 0.8 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-0.8 : 1.2 : height * 1j, -1.2 : 0.8 : width * 1j]
     light = 1 - _FALL_OFF * (x * x + y * y) / 2.9
     canvas = cv2.cvtColor((cv2.LUT(bgr, _RESPONSE) * light[..., None]).astype(np.uint8), cv2.COLOR_BGR2BGRA)
     edge = np.array([(width - side, 0), (width, 0), (width, height), (width - side - width // 30, height)])
     cv2.fillConvexPoly(canvas, edge, (30, 32, 36, 255), cv2.LINE_AA)
-    return cv2.copyMakeBorder(canvas[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    canvas[[0, -1]] = canvas[:, [0, -1]] = 0  # Transparent, so that the room shows beyond it.
+    return np.asarray(canvas, np.uint8)
 
 
 def presenter_at(phase: float) -> tuple[float, float]:
