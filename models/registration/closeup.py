@@ -23,9 +23,7 @@ def evened(grey: Grey) -> Grey:
     A band changes a whole row by one factor, whereas most of the picture's edges cross only a part of it.
     """
     light = np.log(grey.astype(np.float32) + _DARK)
-    steps = np.sort(np.diff(cv2.blur(light, (9, 1)), axis=0, prepend=light[:1]), axis=1)
-    third = grey.shape[1] // 3
-    bands = np.cumsum(steps[:, third : grey.shape[1] - third].mean(axis=1))[:, None]
+    bands = np.cumsum(np.median(np.diff(light, axis=0, prepend=light[:1]), axis=1))[:, None]
     even = np.exp(light - bands + cv2.GaussianBlur(bands, (1, 0), 0, sigmaY=len(grey) / 6))
     low, high = np.percentile(even, (0.2, 99.8))
     return np.asarray(((even - low) * min(235 / (high - low + 1), _MAX_GAIN) + 10).clip(0, 255), np.uint8)
