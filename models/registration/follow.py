@@ -15,9 +15,11 @@ TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)  # For a guess that com
 GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)  # and for one from a search.
 
 _MAX_AREA = 16_000  # Template pixels in view. More would cost time and gain little.
+_CLOSE_AREA = 48_000  # The same in a close view, where bands and moire outweigh what is left of coarse print.
 _MIN_AREA = 900  # Template pixels in view. A coarse level with many fewer is skipped.
 _SLIDE_AREA = 1_200  # Pixels of the pattern that `slide` correlates.
 _CLEAR = 0.85  # A fit that scores less may be blurred.
+_CLOSE_ERROR_PX = 3.0  # In a close view that is only a pixel or two of the monitor's.
 _SMEARED_STEPS = 2  # How much coarser a blurred template is.
 EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
 _LEAST_SMEAR = 0.04  # In half-widths of the picture. Less does no harm.
@@ -26,14 +28,16 @@ _LEAST_SMEAR = 0.04  # In half-widths of the picture. Less does no harm.
 def finest_step(reference: Reference, placement: Placement) -> int:
     """Return the template resolution to finish on: about the picture's in the frame, within a bound on the cost."""
     kept_area = reference.kept_size[0] * reference.kept_size[1]
-    area = min(placement.area_px, _MAX_AREA / max(placement.in_view, 0.02), max(kept_area, 4 * _MIN_AREA))
+    most = _CLOSE_AREA if placement.is_close else _MAX_AREA
+    area = min(placement.area_px, most / max(placement.in_view, 0.02), max(kept_area, 4 * _MIN_AREA))
     return math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
 
 
 def is_verified(fit: Fit, *, held: bool) -> bool:
     """Whether the picture is there, and placed precisely. One that is `held` from the last frame needs less proof."""
     chance = 1.2 / math.sqrt(fit.support + 1e-6)  # What a wrong picture can reach by being aligned.
-    limit_px = (2.5 if fit.score > _CLEAR else 1.5) * max(fit.placement.optics.lens.size_px[0] / 752, 1)
+    limit_px = _CLOSE_ERROR_PX if fit.placement.is_close else 2.5 if fit.score > _CLEAR else 1.5
+    limit_px *= max(fit.placement.optics.lens.size_px[0] / 752, 1)
     return fit.settled and fit.score > (0.3 if held else 0.42) + chance and fit.error_px < limit_px
 
 
@@ -49,7 +53,7 @@ def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -
     if not guess.in_view:
         return None
     finest = finest_step(reference, guess)
-    for step in (finest - 2 * STEPS_PER_OCTAVE, finest - STEPS_PER_OCTAVE):
+    for step in () if guess.is_close else (finest - 2 * STEPS_PER_OCTAVE, finest - STEPS_PER_OCTAVE):
         if 4 ** (step / STEPS_PER_OCTAVE) * guess.in_view >= _MIN_AREA * 0.7:
             fit = align(frame, template(reference, step), guess, prior, 6, enough=0.25)
             if fit is None or fit.score < 0.15:
