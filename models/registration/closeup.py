@@ -6,9 +6,11 @@ Few of the picture's features are then in view, in text each is like many others
 import cv2
 import numpy as np
 
+from .align import Fit
 from .features import Features
 from .pairs import agreeing, transforms, xy
-from .view import Grey, Matrix
+from .template import BLOCK, MARGIN, shrunk
+from .view import Grey, Matrix, contrast
 
 _PAIRS = 300  # The most distinctive ones, which propose rough maps.
 _PLACES = 4  # The rough maps that are tried.
@@ -52,6 +54,20 @@ def place(own: Features, seen: Features, tolerance_px: float) -> Matrix | None:
         if rough := next(transforms(own.take(nearest[group]), seen.take(group), agree[agree], tolerance_px), None):
             found.append(_grown(rough[1], *alike, tolerance_px))
     return max(found, key=lambda each: each[0])[1] if found else None
+
+
+def part_likeness(fit: Fit) -> float:
+    """Return the most that the part of the picture in view correlates with another part. A fit has to beat that."""
+    pattern = contrast(shrunk(fit.template.reference, fit.template.size))
+    rows, columns = (slice(MARGIN + BLOCK * side.start, MARGIN + BLOCK * side.stop) for side in fit.window)
+    mask = np.kron(fit.visible, np.ones((BLOCK, BLOCK), np.float32))
+    part = pattern[rows, columns] * mask
+    dy, dx = (side // 2 for side in part.shape)
+    padded = np.pad(pattern, ((dy, dy), (dx, dx)))
+    scores = cv2.matchTemplate(padded, part, cv2.TM_CCORR)
+    peaks = scores * (scores == cv2.dilate(scores, np.ones((5, 5))))
+    peaks[rows.start + dy, columns.start + dx] = 0
+    return float(peaks.max() / (np.vdot(part, part) + 1e-6))
 
 
 def _grown(matrix: Matrix, own: Features, seen: Features, tolerance_px: float) -> tuple[int, Matrix]:

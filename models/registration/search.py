@@ -11,6 +11,7 @@ import numpy as np
 
 from . import matching, ncc, outlines
 from .align import Fit
+from .closeup import part_likeness
 from .contradiction import FOREIGN, contradiction
 from .follow import GUESSED, is_verified, locate, refine
 from .index import ReferenceIndex
@@ -44,8 +45,7 @@ def search(
         fit = refine(frame, reference, guess, GUESSED)
         if fit and is_verified(fit, held=False):
             fit = _best_repeat(frame, fit)
-            likeness = _self_likeness(fit)
-            if fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95):
+            if _may_be_elsewhere(fit):
                 continue
             if contradiction(fit) <= FOREIGN:
                 return fit
@@ -65,6 +65,14 @@ def _guesses(
         yield from outlines.guesses(frame, optics, index, likely)
     for area in areas:
         yield from (matching if method == "features" else ncc).guesses(frame, area, optics, index, likely)
+
+
+def _may_be_elsewhere(fit: Fit) -> bool:
+    """Whether the picture repeats so much that another place in it could explain the frame too."""
+    if fit.placement.is_close:
+        return fit.score < part_likeness(fit) + 0.15
+    likeness = _self_likeness(fit)
+    return fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95)
 
 
 def _self_likeness(fit: Fit) -> float:
