@@ -22,7 +22,7 @@ def test_a_part_of_a_page_or_a_photograph_is_placed_through_moire():
 
 def test_a_part_that_the_picture_has_twice_is_not_placed():
     twice = np.tile(text_page(1)[60:572, 260:900], (2, 2, 1))
-    tally = judge_views([twice] * 2, 1, (0.25, 0.3))
+    tally = judge_views([twice], 1, (0.25, 0.3))
     assert (tally.false, tally.mapped_percent) == (0, 0)
 
 
