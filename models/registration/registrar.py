@@ -86,7 +86,10 @@ class Registrar:
 
     def process(self, frame: NDArray[np.uint8], t_us: int) -> Pose:
         """Register a BGR or grey frame that was captured at `t_us`."""
-        now = Frame(frame, t_us)
+        return self._register(Frame(frame, t_us))
+
+    def _register(self, now: Frame) -> Pose:
+        t_us = now.t_us
         if now.size_px != self._lens.size_px:
             self.set_lens(self._lens.scaled(now.size_px))
         elif self._previous and t_us < self._previous.t_us:

@@ -34,11 +34,24 @@ def search(
     index: ReferenceIndex,
     likely: Sequence[Reference],
 ) -> Fit | None:
-    """Return the first fit that nothing contradicts, or else one whose look-alike may do better.
-
-    Each of the `optics` that the camera may have is tried in turn.
-    """
+    """Return the first fit that nothing contradicts, or else one whose look-alike may do better."""
     doubtful = None
+    for fit in candidates(method, frame, areas, optics, index, likely):
+        if contradiction(fit) <= FOREIGN:
+            return fit
+        doubtful = doubtful or fit
+    return doubtful
+
+
+def candidates(
+    method: Method,
+    frame: Frame,
+    areas: Sequence[Area],
+    optics: Sequence[Optics],
+    index: ReferenceIndex,
+    likely: Sequence[Reference],
+) -> Iterator[Fit]:
+    """Yield verified fits, the cheapest to find first. Each of the `optics` that the camera may have is tried."""
     guesses = (_guesses(method, frame, areas, each, index, likely) for each in optics)
     for reference, guess in chain.from_iterable(guesses):
         fit = refine(frame, reference, guess, GUESSED)
@@ -47,10 +60,7 @@ def search(
             likeness = _self_likeness(fit)
             if fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95):
                 continue
-            if contradiction(fit) <= FOREIGN:
-                return fit
-            doubtful = doubtful or fit
-    return doubtful
+            yield fit
 
 
 def _guesses(
