@@ -2,7 +2,8 @@
 
 from .reference import Reference
 from .registrar import Registrar
+from .scene import SCREEN, SceneRegistrar
 from .search import Method
 from .track import PoseTrack
 
-__all__ = ["Method", "PoseTrack", "Reference", "Registrar"]
+__all__ = ["SCREEN", "Method", "PoseTrack", "Reference", "Registrar", "SceneRegistrar"]

@@ -1,0 +1,47 @@
+"""Geometry among several pictures in one frame: who covers whom, and in which direction each lies."""
+
+import math
+
+import cv2
+import numpy as np
+
+from ...client.protocol.envelope import Point
+from ..geometry.lens import Lens
+from .view import Floats, Matrix, Placement
+
+_CORNERS = np.array([[(-1, -1), (1, -1), (1, 1), (-1, 1)]], np.float32)
+_SAME_PLACE = 0.5  # Of the smaller picture. Prints on a table may overlap by less.
+
+
+def same_place(a: Placement, b: Placement) -> bool:
+    """Whether most of the smaller picture lies within the larger."""
+    if not (a.is_plausible and b.is_plausible):
+        return False
+    if abs(a.centre - b.centre) > 2 * math.sqrt(max(a.area_px, b.area_px)):
+        return False
+    first, second = _corners(a), _corners(b)
+    shared, _ = cv2.intersectConvexConvex(first, second)
+    return bool(shared > _SAME_PLACE * min(cv2.contourArea(first), cv2.contourArea(second)))
+
+
+def remoteness(place: Placement, point: Point) -> float:
+    """Return how far a pixel of the frame is from a picture's centre, on a scale where its edges are at 1."""
+    x, y, w = (cv2.invert(place.matrix)[1] @ (*place.optics.undistort(*point), 1)).tolist()
+    return float(max(abs(x), abs(y)) / w) if w > 0 else math.inf
+
+
+def bearing(lens: Lens, point: complex) -> complex:
+    """Return the direction of an undistorted scene pixel, as degrees right + i degrees down."""
+    x, y = (point.real - lens.centre_px[0]) / lens.focal_px[0], (point.imag - lens.centre_px[1]) / lens.focal_px[1]
+    return complex(math.degrees(math.atan(x)), math.degrees(math.atan2(y, math.hypot(x, 1))))
+
+
+def turning(lens: Lens, swing_deg: complex) -> Matrix:
+    """Return the map between undistorted scene pixels under a turn that adds about `swing_deg` to every bearing."""
+    rotation, _ = cv2.Rodrigues(np.radians([-swing_deg.imag, swing_deg.real, 0]))
+    camera = lens.matrix
+    return np.asarray(camera @ rotation @ cv2.invert(camera)[1], np.float64)
+
+
+def _corners(place: Placement) -> Floats:
+    return np.asarray(cv2.perspectiveTransform(_CORNERS, place.matrix)[0], np.float32)

@@ -1,0 +1,130 @@
+"""One of several places that show a picture: a `Registrar` that shares its pictures and can sit a frame out."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from ..geometry.lens import Lens
+from .align import Fit
+from .glimpse import Glimpse
+from .index import ReferenceIndex
+from .pose import Pose
+from .reference import Reference
+from .registrar import Registrar, Submit
+from .search import Method
+from .view import Frame, Matrix, Placement, from_pixels
+
+
+class Library:
+    """The known pictures by id, and the one index of them that all surfaces use."""
+
+    def __init__(self) -> None:
+        self.references: dict[str, Reference] = {}
+
+    @functools.cached_property
+    def index(self) -> ReferenceIndex:
+        """The index of the pictures as they are now."""
+        return ReferenceIndex(self.references.values())
+
+    def changed(self) -> None:
+        """Note that a picture was added, replaced or removed."""
+        vars(self).pop("index", None)
+
+
+class Surface(Registrar):
+    """Follows whatever picture is in one place. Give it each frame by one of `look`, `glance`, `wait` and `take`."""
+
+    def __init__(self, lens: Lens, library: Library, method: Method, submit: Submit | None) -> None:
+        super().__init__(lens, method=method, submit=submit)
+        self._library, self._references = library, library.references
+        self._admits: Callable[[Fit], bool] | None = None
+        self._offer: Fit | None = None
+
+    def set_lens(self, lens: Lens) -> None:
+        """Start afresh, for frames of `lens.size_px`."""
+        super().set_lens(lens)
+        self.pose = Pose(0, "searching")  # In the latest frame.
+        self.looked_us = self.verified_us = self.held_us = -math.inf
+        self._glimpse: Glimpse | None = None
+
+    @property
+    def held(self) -> bool:
+        """Whether the latest frame showed a known picture here, even if it is not certain which."""
+        return self._held
+
+    @property
+    def place(self) -> Placement | None:
+        """Where the picture is, or would be if it is lost. None before the first."""
+        return self._screen
+
+    @property
+    def picture(self) -> Reference | None:
+        """The picture that was last found here."""
+        return self._recent
+
+    @property
+    def fit(self) -> Fit | None:
+        """The latest verified fit, with the place that it has been followed to."""
+        return self._last
+
+    def look(self, frame: Frame, admits: Callable[[Fit], bool] | None = None) -> None:
+        """Register the frame as `Registrar` does. With `admits`, heed only the fits that it allows, and do not search."""
+        self._admits, self._glimpse = admits, None
+        self.pose, self.looked_us = self._register(frame), frame.t_us
+        if self._held:
+            self.verified_us = self.held_us = frame.t_us
+
+    def take(self, frame: Frame, fit: Fit) -> None:
+        """Judge a fit that was found elsewhere in this frame, and no other."""
+        self._offer = fit
+        self.look(frame)
+        self._offer = None
+
+    def glance(self, frame: Frame, turn: Matrix) -> bool:
+        """Follow a locked picture cheaply from where the scene's `turn` puts it. False if that needs a `look`."""
+        last, picture = self._last, self._recent
+        if not (self.pose.stimulus and self._method == "features" and self._previous and last):
+            return False
+        if picture is not last.template.reference:
+            return False
+        self._glimpse = self._glimpse or Glimpse(self._previous, last.placement)
+        if not (place := self._glimpse.follow(frame, last.placement.carried(turn))):
+            return False
+        self._velocity = (place.centre - last.placement.centre) / self._elapsed_s(frame)
+        self._last, self._screen = Fit(**vars(last) | {"placement": place}), place
+        self._previous, self.held_us = frame, frame.t_us
+        matrix = place.matrix @ from_pixels(picture.size_px)
+        self.pose = replace(self.pose, t_us=frame.t_us, homography=tuple(matrix.ravel().tolist()))
+        return True
+
+    def wait(self, frame: Frame, turn: Matrix) -> None:
+        """Let a frame pass without a picture, and move the place by the scene's `turn`."""
+        self._screen, self._previous = self._screen and self._screen.carried(turn), frame
+        self.release(frame.t_us)
+
+    def release(self, t_us: int) -> None:
+        """Give up the picture in the frame of `t_us`."""
+        self._held, self.pose = False, Pose(t_us, "absent" if self._visible_screen else "searching")
+
+    def forget_lookalikes(self) -> None:
+        """Note that another surface changed the library."""
+        super()._index_changed()
+
+    @property
+    def _index(self) -> ReferenceIndex:
+        return self._library.index
+
+    def _index_changed(self) -> None:
+        super()._index_changed()
+        self._library.changed()
+
+    def _fits(self, frame: Frame) -> Iterator[Fit]:
+        return iter([self._offer]) if self._offer else filter(self._admits, super()._fits(frame))
+
+    def _searched(self, frame: Frame, screen: Placement | None) -> Fit | None:
+        if self._admits:
+            self._search = None
+            return None
+        return super()._searched(frame, screen)
