@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from .optics import Optics
 from .view import Box, Floats, Frame, Grey, Matrix
@@ -77,11 +78,14 @@ def _rotation(old: Matrix, new: Matrix, tolerance: float) -> Matrix:
 
 
 def _changed(old: Grey, new: Grey, matrix: Matrix, scale: int) -> Box | None:
-    """Return the box around what the turn does not explain, allowing it a pixel of error."""
+    x, y, width, height = cv2.boundingRect(changes(old, new, matrix, scale).view(np.uint8))
+    return (x * scale, y * scale, (x + width) * scale, (y + height) * scale) if width else None
+
+
+def changes(old: Grey, new: Grey, matrix: Matrix, scale: int) -> NDArray[np.bool_]:
+    """Mark what a turn does not explain in two frames shrunk `scale` times, allowing it a pixel of error."""
     small = np.diag([1 / scale, 1 / scale, 1]) @ matrix @ np.diag([scale, scale, 1])
     expected = cv2.warpPerspective(old, small, new.shape[::-1], new.copy(), borderMode=cv2.BORDER_TRANSPARENT)
     near = np.ones((3, 3), np.uint8)
     excess = cv2.max(cv2.subtract(new, cv2.dilate(expected, near)), cv2.subtract(cv2.erode(expected, near), new))
-    changed = cv2.blur(cv2.threshold(excess, _CHANGED_LEVELS, 255, cv2.THRESH_BINARY)[1], (7, 7)) > 64
-    x, y, width, height = cv2.boundingRect(changed.view(np.uint8))
-    return (x * scale, y * scale, (x + width) * scale, (y + height) * scale) if width else None
+    return np.asarray(cv2.blur(cv2.threshold(excess, _CHANGED_LEVELS, 255, cv2.THRESH_BINARY)[1], (7, 7)) > 64)

@@ -1,23 +1,23 @@
 """Geometry among several pictures in one frame: who covers whom, and in which direction each lies."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 
 from ...client.protocol.envelope import Point
 from ..geometry.lens import Lens
-from .view import Floats, Matrix, Placement
+from .view import Floats, Grey, Matrix, Placement, grid
 
+OUTLINE = grid(np.linspace(-1, 1, 5), np.linspace(-1, 1, 5))  # Points all over a picture, to its edges.
 _CORNERS = np.array([[(-1, -1), (1, -1), (1, 1), (-1, 1)]], np.float32)
 _SAME_PLACE = 0.5  # Of the smaller picture. Prints on a table may overlap by less.
 
 
 def same_place(a: Placement, b: Placement) -> bool:
     """Whether most of the smaller picture lies within the larger."""
-    if not (a.is_plausible and b.is_plausible):
-        return False
-    if abs(a.centre - b.centre) > 2 * math.sqrt(max(a.area_px, b.area_px)):
+    if not (a.is_plausible and b.is_plausible) or abs(a.centre - b.centre) > max(_reach_px(a), _reach_px(b)):
         return False
     first, second = _corners(a), _corners(b)
     shared, _ = cv2.intersectConvexConvex(first, second)
@@ -41,6 +41,23 @@ def turning(lens: Lens, swing_deg: complex) -> Matrix:
     rotation, _ = cv2.Rodrigues(np.radians([-swing_deg.imag, swing_deg.real, 0]))
     camera = lens.matrix
     return np.asarray(camera @ rotation @ cv2.invert(camera)[1], np.float64)
+
+
+def painted_over(pixels: Grey, places: Iterable[Placement], grey: int, scale: int = 1, reach: float = 1) -> Grey:
+    """Return a copy of a frame, shrunk `scale` times, with these places filled. Each is enlarged `reach` times."""
+    pixels = pixels.copy()
+    for place in places:
+        if place.in_view:
+            points = place.project(OUTLINE * np.float32(reach)).reshape(-1, 2).clip(-1e4, 1e4) / scale
+            cv2.fillConvexPoly(pixels, cv2.convexHull(np.rint(points).astype(np.int32)), (grey,))
+    return pixels
+
+
+def _reach_px(place: Placement) -> float:
+    """Return no less than the distance from a picture's centre to its furthest corner."""
+    (a, b, c), (d, e, f), (g, h, w) = place.matrix.tolist()
+    centre = complex(c, f) / w
+    return float((abs(complex(a, d) - g * centre) + abs(complex(b, e) - h * centre)) / (w - abs(g) - abs(h)))
 
 
 def _corners(place: Placement) -> Floats:

@@ -26,8 +26,9 @@ SCREEN = "screen"
 MAX_SURFACES = 16
 
 _KEPT_US = 3_000_000  # How long a surface outlives its picture.
-_VERIFY_EVERY_US = 400_000  # For a picture that is not looked at, as long as it looks the same.
+_VERIFY_EVERY_US = 1_000_000  # For a picture that is not looked at, as long as it looks the same.
 _RETRY_EVERY_US = 200_000  # For a lost one that is not looked at.
+_PATIENCE_US = 200_000  # A new or lost picture has this long to turn up by itself, before a search.
 _NEAR = 1.3  # Gaze this far from a picture's centre, in half-widths, may be meant for it.
 _WHOLE = 1.5  # A picture with this many times the area of one in its place contains it.
 
@@ -52,6 +53,8 @@ class SceneRegistrar:
         self._surfaces = {SCREEN: self._new_surface(SCREEN)}
         self._scout = Scout(lens, self._method, self._submit)
         self._previous: Frame | None = None
+        self._news: set[str] = set()  # Pictures that were added or announced since the last search everywhere.
+        self._news_us = 0
 
     def reset(self) -> None:
         """Forget everything but the pictures and the lens, as when the stream's clock restarts."""
@@ -63,8 +66,7 @@ class SceneRegistrar:
         self._screen.add(reference)
         for surface in self._surfaces.values():
             surface.forget_lookalikes()
-        if reference.id != self._expected or len(self._surfaces) > 1:
-            self._scout.news()
+        self._note(reference.id)
 
     def remove(self, id: str) -> None:
         """Stop looking for a picture. An unknown id is ignored."""
@@ -74,8 +76,8 @@ class SceneRegistrar:
 
     def expect(self, id: str | None) -> None:
         """Say which picture `SCREEN` should be showing. No other is then locked in its place."""
-        if id not in (None, self._expected) and len(self._surfaces) > 1:
-            self._scout.news()
+        if id is not None and id != self._expected and len(self._surfaces) > 1:
+            self._note(id)
         self._expected = id
         self._screen.expect(id)
 
@@ -109,6 +111,11 @@ class SceneRegistrar:
         if self._expected is None or self._screen.pose.stimulus == self._expected:
             return None
         return self._library.references.get(self._expected)
+
+    def _note(self, id: str) -> None:
+        if self._previous:
+            self._news.add(id)
+            self._news_us = self._previous.t_us
 
     def _new_surface(self, name: str | None) -> Surface:
         surface = Surface(self._lens, self._library, self._method, self._submit)
@@ -193,12 +200,18 @@ class SceneRegistrar:
             return
         claimed = [each.place for each in surfaces if each.held and each.place]
         lost = [each for each in surfaces if not each.held] if len(surfaces) > 1 else []
-        urgent = [each.place.optics.distort(*_xy(each.place.centre)) for each in lost if each.place]
+        missed = [each.place for each in lost if each.place and frame.t_us - each.held_us > _PATIENCE_US]
+        suspicious = [place.optics.distort(place.centre.real, place.centre.imag) for place in missed]
         if gaze and all(remoteness(each.place, gaze) > _NEAR for each in surfaces if each.place):
-            urgent.append(gaze)
+            suspicious.insert(0, gaze)
+        if self._news and frame.t_us - self._news_us >= _PATIENCE_US:
+            # A screen on its own searches for the expected picture itself.
+            if self._news - tracked - {self._expected if len(surfaces) == 1 else None}:
+                self._scout.coverage.news()
+            self._news.clear()
         optics = max(claimed, key=lambda place: place.area_px).optics if claimed else Optics(self._lens)
         likely = list(filter(None, [self._awaited, *(each.picture for each in lost)]))
-        self._scout.start(frame, claimed, urgent, optics, self._library.index, likely)
+        self._scout.start(frame, claimed, suspicious, optics, self._library.index, likely)
 
     def _place(self, frame: Frame, sighting: Sighting) -> None:
         """Verify a sighting in this frame, and put it on the surface that it belongs to, or on a new one."""
@@ -228,8 +241,9 @@ class SceneRegistrar:
             return False
         if name is None:
             name = f"surface {next(self._numbers)}"
+            self._scout.coverage.found()
         elif (old := self._surfaces[name].place) and not same_place(old, fit.placement):
-            self._scout.vacated(old)
+            self._scout.coverage.vacated(old)
         self._surfaces[name] = surface
         return True
 
@@ -250,14 +264,11 @@ class SceneRegistrar:
             if (id := surface.pose.stimulus) and (id == self._expected or any(id == o.pose.stimulus for o in kept)):
                 surface.release(t_us)
             place = self._claim(surface)
-            taken = place and any((claim := self._claim(other)) and same_place(claim, place) for other in kept)
+            rivals = (other for other in kept if t_us in (surface.looked_us, other.looked_us) or not other.held)
+            taken = place and any((claim := self._claim(other)) and same_place(claim, place) for other in rivals)
             if taken or t_us - surface.held_us > _KEPT_US:
                 del self._surfaces[name]
                 if surface.place and not taken:
-                    self._scout.vacated(surface.place)
+                    self._scout.coverage.vacated(surface.place)
             else:
                 kept.append(surface)
-
-
-def _xy(point: complex) -> Point:
-    return point.real, point.imag

@@ -64,11 +64,6 @@ class Surface(Registrar):
         """The picture that was last found here."""
         return self._recent
 
-    @property
-    def fit(self) -> Fit | None:
-        """The latest verified fit, with the place that it has been followed to."""
-        return self._last
-
     def look(self, frame: Frame, admits: Callable[[Fit], bool] | None = None) -> None:
         """Register the frame as `Registrar` does. With `admits`, heed only the fits that it allows, and do not search."""
         self._admits, self._glimpse = admits, None
