@@ -131,9 +131,14 @@ class SceneRegistrar:
 
     def _follow_screen(self, frame: Frame) -> complex:
         """Give the frame to the only surface, and return how the scene swung."""
-        before = self._screen.place
-        self._screen.look(frame)
-        return self._swing_deg(before, self._screen.place)
+        screen = self._screen
+        before, tracked = screen.place, screen.held and screen.picture
+        screen.look(frame)
+        if before and screen.place and screen.held and screen.picture is not tracked:
+            if not same_place(before, screen.place):  # It is the surface that has moved, not the head.
+                self._scout.coverage.vacated(before)
+                return 0j
+        return self._swing_deg(before, screen.place)
 
     def _follow_all(self, frame: Frame, gaze: Point | None) -> complex:
         """Give the frame to every surface, with the care that it needs, and return how the scene swung."""
@@ -176,7 +181,9 @@ class SceneRegistrar:
     def _admits(self, surface: Surface, fit: Fit) -> bool:
         """Whether a surface may move to a fit: to neither the picture nor the place of another."""
         id = fit.template.reference.id
-        if (surface.held and id == surface.pose.stimulus) or (surface is self._screen and id == self._expected):
+        if surface is self._screen and self._expected is not None:
+            return id == self._expected
+        if id == surface.pose.stimulus:
             return True
         return not any(
             other.pose.stimulus == id or ((claim := self._claim(other)) and same_place(claim, fit.placement))
@@ -190,7 +197,7 @@ class SceneRegistrar:
             return  # The screen is searching, and has the first picture.
         if self._scout.is_ready(frame.t_us):
             self._start_search(frame, gaze)
-        for sighting in self._scout.sightings():
+        for sighting in sorted(self._scout.sightings(), key=lambda each: each.picture.id != self._expected):
             self._place(frame, sighting)
 
     def _start_search(self, frame: Frame, gaze: Point | None) -> None:
@@ -223,6 +230,8 @@ class SceneRegistrar:
         there = [name for name, each in self._surfaces.items() if each.place and same_place(each.place, fit.placement)]
         if picture.id == self._expected or (not self._screen.place and self._expected is None):
             self._move(frame, fit, SCREEN)
+        elif not self._screen.place:  # This may be the monitor, about to show the expected picture.
+            self._screen.reserve(fit)
         elif all(self._yields(self._surfaces[name], fit.placement) for name in there):
             own = (name for name, each in self._surfaces.items() if each.picture is picture and not self._claim(each))
             self._move(frame, fit, next(itertools.chain(there, own), None))

@@ -10,11 +10,15 @@ from ..geometry.lens import Lens
 from .align import Fit
 from .glimpse import Glimpse
 from .index import ReferenceIndex
+from .places import same_place
 from .pose import Pose
 from .reference import Reference
 from .registrar import Registrar, Submit
 from .search import Method
 from .view import Frame, Matrix, Placement, from_pixels
+
+_SLIPPED = 0.25  # A picture that is half out of view, and scores this much less than it has, is fitted askew.
+_SHARP = 0.3  # Frame widths a second. The fit of a faster picture is too rough to be carried on.
 
 
 class Library:
@@ -48,6 +52,7 @@ class Surface(Registrar):
         self.pose = Pose(0, "searching")  # In the latest frame.
         self.looked_us = self.verified_us = self.held_us = -math.inf
         self._glimpse: Glimpse | None = None
+        self._best_score = 0.0  # Of the present picture.
 
     @property
     def held(self) -> bool:
@@ -67,9 +72,20 @@ class Surface(Registrar):
     def look(self, frame: Frame, admits: Callable[[Fit], bool] | None = None) -> None:
         """Register the frame as `Registrar` does. With `admits`, heed only the fits that it allows, and do not search."""
         self._admits, self._glimpse = admits, None
+        last, place = self._last, self._screen
         self.pose, self.looked_us = self._register(frame), frame.t_us
-        if self._held:
+        if self._held and self._last:
+            same = last and last.template.reference is self._last.template.reference
+            self._best_score = max(self._last.score, self._best_score if same else 0)
             self.verified_us = self.held_us = frame.t_us
+        elif self._expected is not None and self._last is not last and place and self._screen:
+            if not same_place(place, self._screen):  # A poster does not tell where the expected picture will be.
+                self._last, self._screen = last, place
+                self.release(frame.t_us)
+
+    def reserve(self, fit: Fit) -> None:
+        """Take a fit's place for the expected picture, without locking on what is there."""
+        self._last, self._screen = fit, fit.placement
 
     def take(self, frame: Frame, fit: Fit) -> None:
         """Judge a fit that was found elsewhere in this frame, and no other."""
@@ -82,10 +98,12 @@ class Surface(Registrar):
         last, picture = self._last, self._recent
         if not (self.pose.stimulus and self._method == "features" and self._previous and last):
             return False
-        if picture is not last.template.reference:
+        guess = last.placement.carried(turn)
+        speed = max(abs(self._velocity), abs(guess.centre - last.placement.centre) / self._elapsed_s(frame))
+        if picture is not last.template.reference or (not self._glimpse and speed > _SHARP * frame.size_px[0]):
             return False
         self._glimpse = self._glimpse or Glimpse(self._previous, last.placement)
-        if not (place := self._glimpse.follow(frame, last.placement.carried(turn))):
+        if not (place := self._glimpse.follow(frame, guess)):
             return False
         self._velocity = (place.centre - last.placement.centre) / self._elapsed_s(frame)
         self._last, self._screen = Fit(**vars(last) | {"placement": place}), place
@@ -116,7 +134,14 @@ class Surface(Registrar):
         self._library.changed()
 
     def _fits(self, frame: Frame) -> Iterator[Fit]:
-        return iter([self._offer]) if self._offer else filter(self._admits, super()._fits(frame))
+        if self._offer:
+            return iter([self._offer])
+        fits = super()._fits(frame)
+        return (fit for fit in fits if self._admits(fit) and not self._slipped(fit)) if self._admits else fits
+
+    def _slipped(self, fit: Fit) -> bool:
+        worse = fit.template.reference is self._recent and fit.score < self._best_score - _SLIPPED
+        return worse and fit.placement.in_view < 0.6
 
     def _searched(self, frame: Frame, screen: Placement | None) -> Fit | None:
         if self._admits:
