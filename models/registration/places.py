@@ -24,6 +24,11 @@ def same_place(a: Placement, b: Placement) -> bool:
     return bool(shared > _SAME_PLACE * min(cv2.contourArea(first), cv2.contourArea(second)))
 
 
+def apart(a: Placement | None, b: Placement | None) -> bool:
+    """Whether both places are known, and are not the same."""
+    return bool(a and b and not same_place(a, b))
+
+
 def remoteness(place: Placement, point: Point) -> float:
     """Return how far a pixel of the frame is from a picture's centre, on a scale where its edges are at 1."""
     x, y, w = (cv2.invert(place.matrix)[1] @ (*place.optics.undistort(*point), 1)).tolist()

@@ -13,7 +13,7 @@ from .align import Fit
 from .egomotion import egomotion
 from .follow import locate
 from .optics import Optics
-from .places import bearing, remoteness, same_place, turning
+from .places import apart, bearing, remoteness, same_place, turning
 from .pose import Pose
 from .reference import Reference
 from .registrar import Submit
@@ -134,10 +134,9 @@ class SceneRegistrar:
         screen = self._screen
         before, tracked = screen.place, screen.held and screen.picture
         screen.look(frame)
-        if before and screen.place and screen.held and screen.picture is not tracked:
-            if not same_place(before, screen.place):  # It is the surface that has moved, not the head.
-                self._scout.coverage.vacated(before)
-                return 0j
+        if before and screen.held and screen.picture is not tracked and apart(before, screen.place):
+            self._scout.coverage.vacated(before)
+            return 0j  # It is the surface that has moved, not the head.
         return self._swing_deg(before, screen.place)
 
     def _follow_all(self, frame: Frame, gaze: Point | None) -> complex:
@@ -260,24 +259,28 @@ class SceneRegistrar:
         """Move the screen to a surface that has the expected picture, or cannot tell it from a look-alike."""
         if not (awaited := self._awaited):
             return
-        for surface in list(self._surfaces.values())[1:]:
+        for name, surface in list(self._surfaces.items())[1:]:
             if surface.held and surface.place and surface.pose.stimulus in (None, awaited.id):
                 fit = locate(frame, awaited, surface.place, frame.size_px[0] / 50, held=bool(surface.pose.stimulus))
                 if fit and self._move(frame, fit, SCREEN):
+                    del self._surfaces[name]
                     return
 
     def _settle(self, t_us: int) -> None:
-        """End the surfaces that have been lost for long, or whose place an older one has. No picture is on two."""
-        kept = [self._screen]
+        """Leave each picture and each place to the oldest surface that has it, and end those that are long lost."""
+        older = [self._screen]
         for name, surface in list(self._surfaces.items())[1:]:
-            if (id := surface.pose.stimulus) and (id == self._expected or any(id == o.pose.stimulus for o in kept)):
+            if surface.held and self._trespasses(surface, older, t_us):
                 surface.release(t_us)
-            place = self._claim(surface)
-            rivals = (other for other in kept if t_us in (surface.looked_us, other.looked_us) or not other.held)
-            taken = place and any((claim := self._claim(other)) and same_place(claim, place) for other in rivals)
-            if taken or t_us - surface.held_us > _KEPT_US:
+            if surface.place and t_us - surface.held_us > _KEPT_US:
                 del self._surfaces[name]
-                if surface.place and not taken:
-                    self._scout.coverage.vacated(surface.place)
-            else:
-                kept.append(surface)
+                self._scout.coverage.vacated(surface.place)
+            older.append(surface)
+
+    def _trespasses(self, surface: Surface, others: list[Surface], t_us: int) -> bool:
+        id, place = surface.pose.stimulus, surface.place
+        if id and (id == self._expected or any(id == other.pose.stimulus for other in others)):
+            return True
+        # Two that were both followed by a glance look as they did, so neither has come before the other.
+        claims = (self._claim(each) for each in others if t_us in (surface.looked_us, each.looked_us) or not each.held)
+        return any(place and claim and same_place(claim, place) for claim in claims)

@@ -87,7 +87,7 @@ def _survey(
     index: ReferenceIndex,
     likely: Sequence[Reference],
 ) -> list[Fit]:
-    """Return the pictures in the areas, largest first. A search tries only its best guesses, so repeat it on the rest."""
+    """Return the pictures in the areas, largest first. A search tries few guesses, so it is repeated."""
     found: list[Fit] = []
     for _ in range(_PASSES):
         rest = Frame(painted_over(frame.level(0), [*claimed, *(fit.placement for fit in found)], 128), frame.t_us)

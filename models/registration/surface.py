@@ -10,7 +10,7 @@ from ..geometry.lens import Lens
 from .align import Fit
 from .glimpse import Glimpse
 from .index import ReferenceIndex
-from .places import same_place
+from .places import apart
 from .pose import Pose
 from .reference import Reference
 from .registrar import Registrar, Submit
@@ -70,7 +70,7 @@ class Surface(Registrar):
         return self._recent
 
     def look(self, frame: Frame, admits: Callable[[Fit], bool] | None = None) -> None:
-        """Register the frame as `Registrar` does. With `admits`, heed only the fits that it allows, and do not search."""
+        """Register the frame as `Registrar` does. With `admits`, heed only what that allows, and do not search."""
         self._admits, self._glimpse = admits, None
         last, place = self._last, self._screen
         self.pose, self.looked_us = self._register(frame), frame.t_us
@@ -78,10 +78,9 @@ class Surface(Registrar):
             same = last and last.template.reference is self._last.template.reference
             self._best_score = max(self._last.score, self._best_score if same else 0)
             self.verified_us = self.held_us = frame.t_us
-        elif self._expected is not None and self._last is not last and place and self._screen:
-            if not same_place(place, self._screen):  # A poster does not tell where the expected picture will be.
-                self._last, self._screen = last, place
-                self.release(frame.t_us)
+        elif self._expected is not None and self._last is not last and apart(place, self._screen):
+            self._last, self._screen = last, place  # A poster does not tell where the expected picture will be.
+            self.release(frame.t_us)
 
     def reserve(self, fit: Fit) -> None:
         """Take a fit's place for the expected picture, without locking on what is there."""

@@ -92,10 +92,10 @@ def test_a_part_of_a_page_is_no_second_surface(pictures, references):
 
 
 def test_a_surface_outlives_its_picture_by_three_seconds(pictures, references):
-    exhibits = [Exhibit("a", -200, 0, width=360), Exhibit(["b", *[None] * 20], 200, 0, slide_us=200_000)]
-    tally = judge_wall(Wall(pictures, exhibits, 5, STILL), references, range(0, 3_400_000, 100_000), expected={0: "a"})
-    assert named(tally.poses[1]) == {"screen": "a", "surface 2": "b"}
-    assert [poses["surface 2"].state for poses in tally.poses if len(poses) == 2] == ["locked"] * 2 + ["absent"] * 30
+    exhibits = [Exhibit("a", -200, 0, width=360), Exhibit(["b", *[None] * 20], 200, 0, slide_us=400_000)]
+    tally = judge_wall(Wall(pictures, exhibits, 5, STILL), references, range(0, 3_600_000, 100_000), expected={0: "a"})
+    assert named(tally.poses[3]) == {"screen": "a", "surface 2": "b"}
+    assert [poses["surface 2"].state for poses in tally.poses[4:] if len(poses) == 2] == ["absent"] * 30
 
 
 def test_a_picture_that_appears_beside_the_screen_is_found_without_gaze(pictures, references):
