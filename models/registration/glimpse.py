@@ -16,6 +16,7 @@ _ONE = np.ones_like(_X)
 _UNEXPLAINED = 0.15  # Of the picture's contrast: what may be left over on the whole,
 _UNEXPLAINED_LOCALLY = 0.6  # and in the worst sample.
 _RANGE = 1 / 16  # Of the frame's width. Further on, perspective and the lens change a picture more than affinely.
+_STRAIN = 0.025  # The most that it may be stretched or turned. Glare and a passing hand can feign that.
 _SETTLED = 0.35  # Samples. After a longer step, the linear model is asked again.
 
 
@@ -25,6 +26,7 @@ class Glimpse:
     def __init__(self, frame: Frame, place: Placement) -> None:
         self._step_px = math.sqrt(place.area_px / _X.size)
         self._origin, self._range_px = place.centre, _RANGE * frame.size_px[0] * place.in_view
+        self._strain = 0j, 0j  # How its axes have changed since.
         look = self._look(frame, place)
         inside = np.ones(_X.size, np.bool_)
         if place.in_view < 1:
@@ -54,11 +56,13 @@ class Glimpse:
             if not 0.7 < gain < 1.4:
                 return None
             a, b, c, d, e, f = (each / -gain for each in motion)
+            self._strain = self._strain[0] + complex(a, d), self._strain[1] + complex(b, e)
             guess = guess.adjusted(np.array([[1 + a, b, c], [d, 1 + e, f], [0, 0, 1]]))
             if max(abs(a) + abs(b) + abs(c), abs(d) + abs(e) + abs(f)) * _SIZE[0] / 2 < _SETTLED:
                 explained = found @ self._terms
                 alike = (
-                    cv2.norm(look, explained, cv2.NORM_L2, self._mask) < self._most_left
+                    max(map(abs, self._strain)) < _STRAIN
+                    and cv2.norm(look, explained, cv2.NORM_L2, self._mask) < self._most_left
                     and cv2.norm(look, explained, cv2.NORM_INF, self._mask) < self._most_left_locally
                 )
                 return guess if alike and guess.is_plausible else None

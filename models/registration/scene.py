@@ -281,6 +281,9 @@ class SceneRegistrar:
         id, place = surface.pose.stimulus, surface.place
         if id and (id == self._expected or any(id == other.pose.stimulus for other in others)):
             return True
-        # Two that were both followed by a glance look as they did, so neither has come before the other.
-        claims = (self._claim(each) for each in others if t_us in (surface.looked_us, each.looked_us) or not each.held)
-        return any(place and claim and same_place(claim, place) for claim in claims)
+        for other in others:
+            # One that a glance could follow looks as it did, so nothing has come before it.
+            stirred = surface.looked_us == other.looked_us == t_us or t_us in (surface.found_us, other.found_us)
+            if (stirred or not other.held) and place and (claim := self._claim(other)) and same_place(claim, place):
+                return True
+        return False

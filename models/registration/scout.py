@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from concurrent.futures import Future
 from typing import NamedTuple
 
 from ...client.protocol.envelope import Point
@@ -13,7 +12,7 @@ from .index import ReferenceIndex
 from .optics import Optics
 from .places import painted_over, same_place, turning
 from .reference import Reference
-from .registrar import Submit
+from .registrar import Job, Submit
 from .schedule import Area
 from .search import Method, candidates
 from .view import Frame, Placement
@@ -38,7 +37,9 @@ class Scout:
         self.coverage = Coverage(lens)
         self._speed_deg_s = 0.0
         self._planned_us = -math.inf
-        self._running: tuple[Future[list[Fit]], complex] | None = None  # With the heading at its frame.
+        self._running: Job | None = None
+        self._found: list[Fit] = []
+        self._searched_deg = 0j  # The heading at the frame that was searched.
 
     def turned(self, swing_deg: complex, elapsed_s: float) -> None:
         """Note how the scene moved since the last frame."""
@@ -63,19 +64,22 @@ class Scout:
         if not (areas := self.coverage.areas(frame, claimed, suspicious)):
             return
         job = self._method, frame, areas, claimed, optics, index, likely
+        self._searched_deg = self.coverage.heading_deg
         if self._submit:
-            result = self._submit(_survey, *job)
+            self._running = self._submit(_survey, *job)
         else:
-            (result := Future()).set_result(_survey(*job))
-        self._running = result, self.coverage.heading_deg
+            self._found = _survey(*job)
 
     def sightings(self) -> list[Sighting]:
         """Return what a search has found since the last call."""
-        if not (self._running and self._running[0].done()):
+        if self._running and self._running.done():
+            done, self._running = self._running, None
+            self._found = done.result()
+        if not self._found:
             return []
-        (result, heading_deg), self._running = self._running, None
-        turn = turning(self._lens, self.coverage.heading_deg - heading_deg)
-        return [Sighting(fit.template.reference, fit.placement.carried(turn)) for fit in result.result()]
+        found, self._found = self._found, []
+        turn = turning(self._lens, self.coverage.heading_deg - self._searched_deg)
+        return [Sighting(fit.template.reference, fit.placement.carried(turn)) for fit in found]
 
 
 def _survey(

@@ -18,6 +18,7 @@ from .search import Method
 from .view import Frame, Matrix, Placement, from_pixels
 
 _SLIPPED = 0.25  # A picture that is half out of view, and scores this much less than it has, is fitted askew.
+_HIDDEN = 0.12  # One that scores this much less is partly hidden, by something that a glimpse would follow.
 _SHARP = 0.3  # Frame widths a second. The fit of a faster picture is too rough to be carried on.
 
 
@@ -50,7 +51,8 @@ class Surface(Registrar):
         """Start afresh, for frames of `lens.size_px`."""
         super().set_lens(lens)
         self.pose = Pose(0, "searching")  # In the latest frame.
-        self.looked_us = self.verified_us = self.held_us = -math.inf
+        # When it was last given a `look`, found its picture anew, verified it, and had it at all.
+        self.looked_us = self.found_us = self.verified_us = self.held_us = -math.inf
         self._glimpse: Glimpse | None = None
         self._best_score = 0.0  # Of the present picture.
 
@@ -72,11 +74,12 @@ class Surface(Registrar):
     def look(self, frame: Frame, admits: Callable[[Fit], bool] | None = None) -> None:
         """Register the frame as `Registrar` does. With `admits`, heed only what that allows, and do not search."""
         self._admits, self._glimpse = admits, None
-        last, place = self._last, self._screen
+        last, place, held = self._last, self._screen, self._held
         self.pose, self.looked_us = self._register(frame), frame.t_us
         if self._held and self._last:
             same = last and last.template.reference is self._last.template.reference
             self._best_score = max(self._last.score, self._best_score if same else 0)
+            self.found_us = self.found_us if same and held else frame.t_us
             self.verified_us = self.held_us = frame.t_us
         elif self._expected is not None and self._last is not last and apart(place, self._screen):
             self._last, self._screen = last, place  # A poster does not tell where the expected picture will be.
@@ -97,9 +100,11 @@ class Surface(Registrar):
         last, picture = self._last, self._recent
         if not (self.pose.stimulus and self._method == "features" and self._previous and last):
             return False
+        if picture is not last.template.reference or last.score < self._best_score - _HIDDEN:
+            return False
         guess = last.placement.carried(turn)
         speed = max(abs(self._velocity), abs(guess.centre - last.placement.centre) / self._elapsed_s(frame))
-        if picture is not last.template.reference or (not self._glimpse and speed > _SHARP * frame.size_px[0]):
+        if not self._glimpse and speed > _SHARP * frame.size_px[0]:
             return False
         self._glimpse = self._glimpse or Glimpse(self._previous, last.placement)
         if not (place := self._glimpse.follow(frame, guess)):
