@@ -1,5 +1,6 @@
 """One of several places that show a picture: a `Registrar` that shares its pictures and can sit a frame out."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -110,7 +111,7 @@ class Surface(Registrar):
         if not (place := self._glimpse.follow(frame, guess)):
             return False
         self._velocity = (place.centre - last.placement.centre) / self._elapsed_s(frame)
-        self._last, self._screen = Fit(**vars(last) | {"placement": place}), place
+        self._last, self._screen = dataclasses.replace(last, placement=place), place
         self._previous, self.held_us = frame, frame.t_us
         matrix = place.matrix @ from_pixels(picture.size_px)
         self.pose = replace(self.pose, t_us=frame.t_us, homography=tuple(matrix.ravel().tolist()))
