@@ -105,7 +105,8 @@ class Surface(Registrar):
             return False
         guess = last.placement.carried(turn)
         speed = max(abs(self._velocity), abs(guess.centre - last.placement.centre) / self._elapsed_s(frame))
-        if not self._glimpse and speed > _SHARP * frame.size_px[0]:
+        # A glimpse is too coarse to see a page give way to its look-alike.
+        if not self._glimpse and (speed > _SHARP * frame.size_px[0] or self._index.lookalikes(picture)):
             return False
         self._glimpse = self._glimpse or Glimpse(self._previous, last.placement)
         if not (place := self._glimpse.follow(frame, guess)):

@@ -79,6 +79,18 @@ def test_two_monitors_change_their_slides_each_on_its_own_surface(pictures, refe
     assert sorted(map(sorted, shown)) == [["a", "b"], ["c", "d"]]
 
 
+def test_a_page_that_is_not_looked_at_is_not_carried_past_its_change_to_a_lookalike(pictures, references):
+    pages = {str(seed): dashboard(seed) for seed in (2, 3, 4)}
+    known = {"a": references["a"]} | {id: Reference.build(id, rgb) for id, rgb in pages.items()}
+    exhibits = [Exhibit("a", -220, 0), Exhibit("234", 220, 0, width=376, slide_us=200_000)]
+    wall = Wall(pictures | pages, exhibits, 12, STILL)
+    registrar = scene_registrar_for(wall.lens, known.values())
+    registrar.expect("a")
+    for t_us in times_us(0.8):
+        poses = registrar.process(wall.frame(t_us, None), t_us)
+        assert t_us < 200_000 or named(poses) == {"screen": "a", "surface 2": exhibits[1].shown(t_us)}
+
+
 def test_of_two_copies_one_is_tracked_steadily(pictures, references):
     tally = judge_wall(Wall(pictures, hung("aab", 3), 3, STILL), references, times_us(1))
     assert all(sorted(named(poses).values()) == ["a", "b"] for poses in tally.poses)
