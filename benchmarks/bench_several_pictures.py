@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import time
 from collections.abc import Iterator
 
 import cv2
@@ -16,7 +17,7 @@ from tools.measuring.filming import registrar_for, uncalibrated
 from tools.measuring.wall import Exhibit, Wall, WallTally, hung, judge_wall, scene_registrar_for
 from tools.saliency_data import examples
 
-from .table import Row, cpu_ms
+from .table import Row
 
 SEEDS = (9101, 9102, 9103)
 TIMES_US = range(0, 12_000_000, 40_000)
@@ -52,19 +53,23 @@ def walls(photographs: dict, references: dict) -> Iterator[Row]:
 
 
 def cost(photographs: dict, references: dict) -> Iterator[Row]:
-    """The median frame, so without the searches."""
-
-    def job(count: int, make=scene_registrar_for):
-        wall = Wall(photographs, hung(chosen(photographs, SEEDS[0], 8)[:count], SEEDS[0]), SEEDS[0])
-        gazes = ([wall.looked_at(t_us)[1]] * (make is scene_registrar_for) for t_us in TIMES_US)
-        film = iter([(wall.frame(t_us, None), t_us, *gaze) for t_us, gaze in zip(TIMES_US[:151], gazes, strict=False)])
-        registrar = make(uncalibrated(wall.lens), references.values())
-        return lambda: registrar.process(*next(film))
-
-    plain_ms, one_ms, four_ms, eight_ms = cpu_ms(job(1, registrar_for), job(1), job(4), job(8), repeats=150)
-    yield Row("tracking one picture", one_ms, "ms", "Registrar", plain_ms, at_most=1.2)
-    yield Row("tracking four", four_ms, "ms", "one", one_ms, at_most=2)
-    yield Row("tracking eight", eight_ms, "ms", "one", one_ms)
+    """The median frame has no search in it. The mean has them all, from a cold start."""
+    films = {"Registrar": (1, registrar_for)} | {count: (count, scene_registrar_for) for count in (1, 4, 8)}
+    taken_ms = {name: [] for name in films}
+    for seed in SEEDS:
+        for name, (count, make) in films.items():
+            wall = Wall(photographs, hung(chosen(photographs, seed, 8)[:count], seed), seed)
+            registrar = make(uncalibrated(wall.lens), references.values())
+            for frame, t_us in [(wall.frame(t_us, None), t_us) for t_us in TIMES_US]:
+                gaze = [wall.looked_at(t_us)[1]] * (make is scene_registrar_for)
+                start_s = time.thread_time()
+                registrar.process(frame, t_us, *gaze)
+                taken_ms[name].append((time.thread_time() - start_s) * 1e3)
+    for what, average, most in (("median frame", np.median, 1.2), ("whole run", np.mean, None)):
+        plain_ms, one_ms, four_ms, eight_ms = map(average, taken_ms.values())
+        yield Row(f"CPU with one picture, {what}", one_ms, "ms", "Registrar", plain_ms, at_most=most)
+        yield Row(f"CPU with four, {what}", four_ms, "ms", "one", one_ms, at_most=2)
+        yield Row(f"CPU with eight, {what}", eight_ms, "ms", "one", one_ms)
 
 
 def boxes() -> Iterator[Row]:

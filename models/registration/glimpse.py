@@ -5,12 +5,13 @@ import math
 import cv2
 import numpy as np
 
+from .lock import apply
 from .template import smooth
-from .view import NODE_PX, Floats, Frame, Placement, grid
+from .view import Floats, Frame, Placement, grid
 
-_COLUMNS, _ROWS = 4, 3  # Of cells, each of NODE_PX square samples.
-_NODES = grid(np.linspace(-0.92, 0.92, _COLUMNS + 1), np.linspace(-0.92, 0.92, _ROWS + 1))
-_SIZE = _COLUMNS * NODE_PX, _ROWS * NODE_PX
+_SIZE = 32, 24  # In samples, which leave out the picture's very edge.
+_ANCHORS = (-0.65, -0.65), (0.65, -0.65), (0.65, 0.65), (-0.65, 0.65)  # Between these, the lens is taken to be flat.
+_ANCHOR_SAMPLES = ((np.array(_ANCHORS) + 0.92) / 1.84 * _SIZE - 0.5).astype(np.float32)
 _X, _Y = grid(*((np.arange(side) + 0.5) * (1.84 / side) - 0.92 for side in _SIZE)).reshape(-1, 2).T
 _ONE = np.ones_like(_X)
 _UNEXPLAINED = 0.15  # Of the picture's contrast: what may be left over on the whole,
@@ -24,13 +25,14 @@ class Glimpse:
     """How a verified picture looked, and the least-squares map from a later look to the affine motion between them."""
 
     def __init__(self, frame: Frame, place: Placement) -> None:
-        self._step_px = math.sqrt(place.area_px / _X.size)
+        step_px = math.sqrt(place.area_px / _X.size)
+        self._level = max(math.floor(math.log2(step_px / 0.75)), 0)
         self._origin, self._range_px = place.centre, _RANGE * frame.size_px[0] * place.in_view
         self._strain = 0j, 0j  # How its axes have changed since.
         look = self._look(frame, place)
         inside = np.ones(_X.size, np.bool_)
         if place.in_view < 1:
-            inside = frame.contains(place.project(np.dstack([_X, _Y])), 2 * self._step_px).ravel()
+            inside = frame.contains(place.project(np.dstack([_X, _Y])), 2 * step_px).ravel()
         dx, dy = (
             cv2.Sobel(look, cv2.CV_32F, *axis, ksize=1, scale=side / 3.68).ravel()
             for axis, side in zip(((1, 0), (0, 1)), _SIZE, strict=True)
@@ -69,5 +71,10 @@ class Glimpse:
         return None
 
     def _look(self, frame: Frame, place: Placement) -> Floats:
-        half = NODE_PX // 2
-        return smooth(frame.rectify(place.project(_NODES), self._step_px)[half:-half, half:-half])
+        """Sample the frame as `Frame.rectify` would, in half the time."""
+        matrix, distort = tuple(place.matrix.ravel().tolist()), place.optics.distort
+        anchors = np.array([distort(*apply(matrix, x, y)) for x, y in _ANCHORS], np.float32)
+        warp = cv2.getPerspectiveTransform(_ANCHOR_SAMPLES, anchors * 0.5**self._level)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        pixels = cv2.warpPerspective(frame.level(self._level), warp, _SIZE, None, flags, cv2.BORDER_REPLICATE)
+        return smooth(np.asarray(pixels, np.uint8))

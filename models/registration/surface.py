@@ -18,6 +18,7 @@ from .registrar import Registrar, Submit
 from .search import Method
 from .view import Frame, Matrix, Placement, from_pixels
 
+_MOSTLY = 0.6  # Of a picture. With less in view, its fit is loose.
 _SLIPPED = 0.25  # A picture that is half out of view, and scores this much less than it has, is fitted askew.
 _HIDDEN = 0.12  # One that scores this much less is partly hidden, by something that a glimpse would follow.
 _SHARP = 0.3  # Frame widths a second. The fit of a faster picture is too rough to be carried on.
@@ -104,11 +105,12 @@ class Surface(Registrar):
         if picture is not last.template.reference or last.score < self._best_score - _HIDDEN:
             return False
         guess = last.placement.carried(turn)
-        speed = max(abs(self._velocity), abs(guess.centre - last.placement.centre) / self._elapsed_s(frame))
-        # A glimpse is too coarse to see a page give way to its look-alike.
-        if not self._glimpse and (speed > _SHARP * frame.size_px[0] or self._index.lookalikes(picture)):
-            return False
-        self._glimpse = self._glimpse or Glimpse(self._previous, last.placement)
+        if not self._glimpse:
+            speed = max(abs(self._velocity), abs(guess.centre - last.placement.centre) / self._elapsed_s(frame))
+            # A glimpse is too coarse to see a page give way to its look-alike.
+            if speed > _SHARP * frame.size_px[0] or last.placement.in_view < _MOSTLY or self._index.lookalikes(picture):
+                return False
+            self._glimpse = Glimpse(self._previous, last.placement)
         if not (place := self._glimpse.follow(frame, guess)):
             return False
         self._velocity = (place.centre - last.placement.centre) / self._elapsed_s(frame)
@@ -147,7 +149,7 @@ class Surface(Registrar):
 
     def _slipped(self, fit: Fit) -> bool:
         worse = fit.template.reference is self._recent and fit.score < self._best_score - _SLIPPED
-        return worse and fit.placement.in_view < 0.6
+        return worse and fit.placement.in_view < _MOSTLY
 
     def _searched(self, frame: Frame, screen: Placement | None) -> Fit | None:
         if self._admits:
