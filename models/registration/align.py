@@ -50,7 +50,7 @@ class Slack(NamedTuple):
     slips: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Alignment:
     """Where a pattern was placed in a frame, and how well the two agree there, block by block."""
 
@@ -75,7 +75,7 @@ class Alignment:
         return _error_px(_covariance(design, self.precision), self.corners, self.placement)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit(Alignment):
     """The alignment of a picture's template."""
 

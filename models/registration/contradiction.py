@@ -18,9 +18,12 @@ _STRONG = 500.0  # The least energy of a block that is more than noise and compr
 
 
 class Lighting:
-    """How bright the camera makes each of the picture's greys, and which blocks something hides."""
+    """How bright the camera makes each of the picture's greys, and which blocks something hides.
 
-    def __init__(self, fit: Fit) -> None:
+    The light may be `uneven` by this share, as a projector's is.
+    """
+
+    def __init__(self, fit: Fit, uneven: float = 0.0) -> None:
         expected, self.seen = fit.template.levels[fit.window], fit.raw @ PLANE[0] / BLOCK
         powers = np.vander(expected.ravel() / 255, 3)
         weights = fit.visible.ravel() * (0.05 + fit.correlations.clip(0).ravel() ** 8) + 1e-6
@@ -29,7 +32,7 @@ class Lighting:
             self._curve = np.linalg.solve(weighted @ powers + 1e-4 * np.eye(3), weighted @ self.seen.ravel())
             errors = np.abs(self.seen.ravel() - powers @ self._curve)
             weights = weights / (1 + errors / 8)
-        self._tolerance = 6 + 0.1 * float(np.ptp(powers @ self._curve))
+        self._tolerance = 6 + 0.1 * float(np.ptp(powers @ self._curve)) + uneven * float(np.median(self.seen))
         # Patches of the wrong brightness that reach in from an edge, as a hand or a head does.
         wrong = (errors > self._tolerance).reshape(expected.shape).view(np.uint8)
         _, patches = cv2.connectedComponents(cv2.copyMakeBorder(wrong, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..geometry.screen import Size
 from .align import Fit, Prior, align
+from .evidence import LEAST, MATCHED, SURE, weigh
 from .reference import Reference, size_with_area
 from .template import STEPS_PER_OCTAVE, Template, outline, template
 from .view import Floats, Frame, Placement, canvas, contrast, shift
@@ -15,11 +16,14 @@ TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)  # For a guess that com
 GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)  # and for one from a search.
 
 _MAX_AREA = 16_000  # Template pixels in view. More would cost time and gain little.
-_CLOSE_AREA = 48_000  # The same in a close view, where bands and moire outweigh what is left of coarse print.
+_CLOSE_AREA = 48_000  # The same in a close view, where bands and moire outweigh what is left of coarse print,
+_FINE_AREA = 64_000  # and in a fine template, which tells one line of text from another.
 _MIN_AREA = 900  # Template pixels in view. A coarse level with many fewer is skipped.
 _SLIDE_AREA = 1_200  # Pixels of the pattern that `slide` correlates.
 _CLEAR = 0.85  # A fit that scores less may be blurred.
 _CLOSE_ERROR_PX = 3.0  # In a close view that is only a pixel or two of the monitor's.
+_FINE_MATCHED = 50  # The fewest blocks of a fine template that must match. Others may be missing.
+_FINE_ERROR = 0.012  # Of the picture's size. Sparse text says little of where the blank corners are.
 _SMEARED_STEPS = 2  # How much coarser a blurred template is.
 EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
 _LEAST_SMEAR = 0.04  # In half-widths of the picture. Less does no harm.
@@ -33,8 +37,37 @@ def finest_step(reference: Reference, placement: Placement) -> int:
     return math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
 
 
+def fine_step(reference: Reference, placement: Placement) -> int | None:
+    """Return the resolution for a close look at a picture that is large in the frame. None if it is not."""
+    area = min(placement.area_px / 3, _FINE_AREA / max(placement.in_view, 0.02), math.prod(reference.kept_size))
+    step = math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
+    return step if step > finest_step(reference, placement) and not placement.is_close else None
+
+
+def is_large(fit: Fit) -> bool:
+    """Whether the frame shows the picture in enough detail for a fine template."""
+    return fit.template.is_fine or fine_step(fit.template.reference, fit.placement) is not None
+
+
+def examine(frame: Frame, reference: Reference, guess: Placement, prior: Prior, *, near: bool) -> Fit | None:
+    """Fit a fine template, if the picture is large enough for one. The guess is `near`, or within about 1%."""
+    if not guess.in_view or (step := fine_step(reference, guess)) is None:
+        return None
+    if not near:
+        if (
+            fit := align(frame, template(reference, step - 2), guess, prior, 8, enough=0.25)
+        ) is None or fit.score < 0.15:
+            return None
+        guess = fit.placement
+    return align(frame, template(reference, step, 0j, True), guess, prior, 6, enough=0.25)
+
+
 def is_verified(fit: Fit, *, held: bool) -> bool:
     """Whether the picture is there, and placed precisely. One that is `held` from the last frame needs less proof."""
+    if fit.template.is_fine:
+        evidence, limit_px = weigh(fit), _FINE_ERROR * math.sqrt(fit.placement.area_px)
+        is_there = evidence.matched >= _FINE_MATCHED and evidence.confidence >= LEAST
+        return fit.settled and is_there and fit.error_from(fit.correlations > MATCHED) < limit_px
     chance = 1.2 / math.sqrt(fit.support + 1e-6)  # What a wrong picture can reach by being aligned.
     limit_px = _CLOSE_ERROR_PX if fit.placement.is_close else 2.5 if fit.score > _CLEAR else 1.5
     limit_px *= max(fit.placement.optics.lens.size_px[0] / 752, 1)
@@ -49,9 +82,25 @@ def nudge(frame: Frame, reference: Reference, guess: Placement) -> Fit | None:
 
 
 def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:
-    """Fit from a guess that is within about 5% of the picture's width."""
+    """Fit from a guess that is within about 5% of the picture's width. A large picture is fitted finely, if it can be."""
     if not guess.in_view:
         return None
+    coarse = _coarse_to_finest(frame, reference, guess, prior)
+    if fine_step(reference, guess) is None:
+        return coarse
+    # Coarse levels reach further, but a border, a presenter or a missing paragraph can pull them off a good guess.
+    first = examine(frame, reference, coarse.placement, prior, near=True) if coarse and coarse.score > 0.3 else None
+    fine = [first] if first and is_verified(first, held=False) else []
+    if not (first and fine and first.score > _CLEAR):
+        second = examine(frame, reference, guess, prior, near=False)
+        fine += [second] if second and is_verified(second, held=False) else []
+    if fine:
+        return max(fine, key=lambda fit: weigh(fit).worth_px)
+    # Blur takes the fine detail away. A fine fit that matches and is only loose is no reason to trust the coarse one.
+    return None if first and weigh(first).confidence >= SURE else coarse
+
+
+def _coarse_to_finest(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:
     finest = finest_step(reference, guess)
     for step in () if guess.is_close else (finest - 2 * STEPS_PER_OCTAVE, finest - STEPS_PER_OCTAVE):
         if 4 ** (step / STEPS_PER_OCTAVE) * guess.in_view >= _MIN_AREA * 0.7:

@@ -1,6 +1,7 @@
 """Tell look-alikes apart on just the blocks where they differ. Over the whole picture they score almost the same."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from .align import Fit
 from .contradiction import Lighting
 from .reference import Reference
-from .template import BLOCK, PLANE, Template, appearance, blocks
-from .view import Floats
+from .template import BLOCK, PLANE, Template, appearance, blocks, template
+from .view import Floats, unit
 
 _DIFFERENT = 1.0**2 * BLOCK**2  # The least energy of a difference that a camera could show.
 _NOISE = 0.6**2 * BLOCK**2  # The least energy that a block's residual is believed to have.
 _DECISIVE = 2.5  # A sum of log ratios of residuals.
+_KIN_STEP = 20  # The resolution at which pictures are compared with each other.
+_ALIKE = 0.8  # The correlation of two blocks that show the same.
 _CLEAR, _OVERRULING = 0.8, 0.5  # Log ratios of summed residuals: to be named unaided, and to outweigh the hint.
 
 
@@ -29,13 +32,25 @@ class _Differences:
         self.own = details[0].copy()
         self.own_energy = np.vecdot(self.own, self.own)
         energy = np.square(details[1:] - self.own).sum(axis=-1)
-        self.rival, self.block = np.nonzero(energy > _DIFFERENT)
+        self.rival, self.block = np.nonzero((energy > _DIFFERENT) & template.telling.ravel())
         self.theirs = details[self.rival + 1, self.block]
         self.their_energy = np.vecdot(self.theirs, self.theirs)
         self.their_levels = stack[self.rival + 1, self.block].mean(axis=-1)
 
 
-_differences = functools.lru_cache(4)(_Differences)
+_differences = functools.lru_cache(8)(_Differences)
+
+
+def kin(reference: Reference, rivals: Iterable[Reference], least_shared: float) -> tuple[Reference, ...]:
+    """Return the rivals that have this share of the picture's detail too. Thumbnails go by little more than a border."""
+    own = template(reference, _KIN_STEP)
+    texture, detail = own.texture * own.telling, unit(_detail(own.basis[:, :, 0]))
+
+    def shared(rival: Reference) -> float:
+        theirs = unit(_detail(blocks(appearance(rival, own.size, 0j))))
+        return float(texture[np.vecdot(detail, theirs) > _ALIKE].sum())
+
+    return tuple(rival for rival in rivals if shared(rival) >= least_shared * texture.sum())
 
 
 def identify(fit: Fit, rivals: tuple[Reference, ...], hint: Reference | None) -> Reference | None:

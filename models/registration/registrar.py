@@ -14,9 +14,10 @@ from . import ncc
 from .align import Fit
 from .contradiction import FOREIGN, contradiction
 from .egomotion import egomotion
-from .follow import exchange, is_verified, locate, nudge, sharpened, slide, unsmear
+from .evidence import FLAWLESS, LEAST, SURE, weigh
+from .follow import TRACKED, examine, exchange, is_large, is_verified, locate, nudge, sharpened, slide, unsmear
 from .index import THUMBNAIL_MARGIN, ReferenceIndex
-from .lookalikes import identify
+from .lookalikes import identify, kin
 from .optics import Optics
 from .pose import Pose
 from .reference import THUMBNAIL_SIZE, Reference
@@ -27,6 +28,10 @@ from .view import Frame, Matrix, Placement, canvas, contrast, from_pixels, shift
 Job = Future[Any]
 Submit = Callable[..., Job]
 _SURE_TURN_DEG = 2.0  # Between two frames. Up to this, a blank where the screen should be is believed to be the screen.
+_CLEAN = 0.92  # A large picture that scores this needs no fine template to be tracked.
+_GRADUAL = 0.1  # The confidence in a held picture may fall by this much a frame, as a presenter walks in.
+# The share of its detail that makes another picture a look-alike. Less alike ones fail on a large picture's evidence.
+_KIN, _LARGE_KIN = 0.2, 0.75
 
 
 @dataclass
@@ -46,7 +51,7 @@ class Registrar:
         self._method, self._submit = method, submit
         self._references: dict[str, Reference] = {}
         self._snapshot: ReferenceIndex | None = None
-        self._rivals: dict[Reference, tuple[Reference, ...]] = {}
+        self._rivals: dict[tuple[Reference, bool], tuple[Reference, ...]] = {}
         self._expected: str | None = None
         self.set_lens(lens)
 
@@ -58,6 +63,7 @@ class Registrar:
         self._last: Fit | None = None  # The latest verified fit, however old.
         self._held = False  # Whether that was in the previous frame.
         self._foreign = 0.0  # Its contradiction.
+        self._confidence = 1.0  # Of the latest lock.
         self._screen: Placement | None = None  # Where it would be now.
         self._velocity = 0j  # Of the picture's centre, in undistorted pixels a second.
         self._search: _Search | None = None
@@ -79,7 +85,7 @@ class Registrar:
             self._index_changed()
 
     def expect(self, id: str | None) -> None:
-        """Say which picture should be showing. It is tried first and wins ties, but is still verified."""
+        """Say which picture should be showing. It wins ties and is still verified, and no other is locked in its place."""
         if id is not None and id != self._expected:
             self._schedule.news(announced=True)
         self._expected = id
@@ -100,8 +106,12 @@ class Registrar:
         pose, fit = None, None
         for fit in self._fits(now):
             fit, certain = self._identified(now, fit)
-            if (foreign := contradiction(fit)) <= self._tolerance(fit):
-                self._foreign = foreign
+            if self._expected not in (None, fit.template.reference.id) or not self._is_convincing(fit):
+                continue
+            if (
+                foreign := 0.0 if fit.template.is_fine and self._is_known(fit) else contradiction(fit)
+            ) <= self._tolerance(fit):
+                self._foreign, self._confidence = foreign, weigh(fit).confidence
                 pose = self._conclude(now, fit, certain)
                 break
         if fit and not pose:  # It is the screen, at least.
@@ -142,11 +152,11 @@ class Registrar:
             if blank:
                 self._schedule.blank(frame.t_us, screen)
             aspect = self._last.template.reference.aspect
-            yield from self._fits_at(
-                frame, screen, aspect, [] if blank else list(self._index.resembling(view, aspect)), velocity
-            )
+            resembling = [] if blank else list(self._index.resembling(view, aspect))
+            yield from filter(self._needs_no_search, self._fits_at(frame, screen, aspect, resembling, velocity))
         if self._last and (recent := self._recent) and not (blank and still):
-            yield from filter(None, [locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False)])
+            fit = locate(frame, recent, self._last.placement, frame.size_px[0] / 2, held=False)
+            yield from [fit] if fit and self._needs_no_search(fit) else ()
         yield from filter(None, [self._searched(frame, None if blank else screen)])
 
     def _track(self, frame: Frame) -> Fit | None:
@@ -155,9 +165,14 @@ class Registrar:
             return None
         drift = self._velocity * min(self._elapsed_s(frame), 0.12)
         guess = self._last.placement.carried(shift(drift.real, drift.imag))
-        fit = nudge(frame, reference, guess)
-        if not (fit and is_verified(fit, held=True) and fit.score > self._last.score - 0.1):
+        last = self._last
+        fit = nudge(frame, reference, guess) if not last.template.is_fine or last.score > _CLEAN else None
+        if last.template.is_fine and not (fit and fit.score > _CLEAN and is_verified(fit, held=True)):
+            fit = examine(frame, reference, guess, TRACKED, near=True)
+        if not (fit and is_verified(fit, held=True) and fit.score > last.score - 0.1):
             fit = locate(frame, reference, guess, frame.size_px[0] / 10, held=True)
+            if fit and not self._needs_no_search(fit):
+                return None
         return fit and sharpened(
             frame, fit, (fit.placement.centre - self._last.placement.centre) / self._elapsed_s(frame)
         )
@@ -192,6 +207,26 @@ class Registrar:
     def _elapsed_s(self, frame: Frame) -> float:
         return max(frame.t_us - self._previous.t_us, 1000) * 1e-6 if self._previous else math.inf
 
+    def _is_known(self, fit: Fit) -> bool:
+        """Whether a fit is of the announced picture, or of the one in the previous frame."""
+        return fit.template.reference is self._hint or (self._held and fit.template.reference is self._recent)
+
+    def _is_convincing(self, fit: Fit) -> bool:
+        """Whether there is confidence enough to lock."""
+        if not is_large(fit) or fit.template.reference is self._hint:
+            return weigh(fit).confidence >= LEAST
+        as_before = max(self._confidence - _GRADUAL, LEAST) if self._is_known(fit) else SURE
+        return weigh(fit).confidence >= min(as_before, SURE)
+
+    def _needs_no_search(self, fit: Fit) -> bool:
+        """A large picture that fits in part may be one with the same paragraph. Only a search compares them."""
+        if not is_large(fit):
+            return True
+        enough = SURE if fit.template.reference is self._hint else FLAWLESS
+        if fit.template.reference is self._recent:
+            enough = min(enough, self._confidence - _GRADUAL)
+        return weigh(fit).confidence >= enough
+
     def _tolerance(self, fit: Fit) -> float:
         """Return how much contradiction to put up with."""
         if fit.template.reference is self._hint:
@@ -218,6 +253,7 @@ class Registrar:
             self._optics.alternatives(self._lens),
             self._index,
             [each for each in (self._hint, self._recent) if each],
+            self._hint,
         )
         if self._submit is None:
             return search(*job)
@@ -237,7 +273,7 @@ class Registrar:
         if placement is None:
             return Pose(frame.t_us, "searching")
         matrix = placement.matrix @ from_pixels(reference.size_px)
-        homography, confidence = tuple(matrix.ravel().tolist()), min(fit.score, 1.0)
+        homography, confidence = tuple(matrix.ravel().tolist()), self._confidence
         return Pose(
             frame.t_us,
             "locked",
@@ -253,10 +289,10 @@ class Registrar:
     def _identified(self, frame: Frame, fit: Fit) -> tuple[Fit, bool]:
         """Move to the look-alike that explains the frame best, and say whether it is certain."""
         for _ in range(3):
-            reference = fit.template.reference
-            if reference not in self._rivals:
-                self._rivals[reference] = tuple(self._index.lookalikes(reference))
-            rivals, hint = self._rivals[reference], self._hint
+            reference, large = key = fit.template.reference, is_large(fit)
+            if key not in self._rivals:
+                self._rivals[key] = kin(reference, self._index.lookalikes(reference), _LARGE_KIN if large else _KIN)
+            rivals, hint = self._rivals[key], self._hint
             if hint and hint is not reference and hint not in rivals:
                 rivals += (hint,)
             winner = identify(fit, rivals, hint)

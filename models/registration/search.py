@@ -13,6 +13,7 @@ from . import matching, ncc, outlines
 from .align import Fit
 from .closeup import part_likeness
 from .contradiction import FOREIGN, contradiction
+from .evidence import FLAWLESS, SURE, weigh
 from .follow import GUESSED, is_verified, locate, refine
 from .index import ReferenceIndex
 from .optics import Optics
@@ -24,6 +25,8 @@ from .view import Frame, Placement, contrast
 Method = Literal["features", "ncc"]
 
 _CONVINCING = 0.92  # A fit that scores less is also tried a little way off, in case the picture repeats.
+_AS_MUCH = 0.85  # Of the frame that the best rival explains.
+_MOSTLY = 0.6  # Of a picture.
 _REPETITIVE = 0.7  # A part of such a picture does not tell which part it is.
 
 
@@ -34,13 +37,17 @@ def search(
     optics: Sequence[Optics],
     index: ReferenceIndex,
     likely: Sequence[Reference],
+    expected: Reference | None,
 ) -> Fit | None:
-    """Return the first fit that nothing contradicts, or else one whose look-alike may do better."""
+    """Return the first fit that nothing contradicts, or else one whose look-alike may do better.
+
+    If a picture is `expected`, another is returned only for want of it, to tell where the screen is.
+    """
     doubtful = None
-    for fit in candidates(method, frame, areas, optics, index, likely):
-        if contradiction(fit) <= FOREIGN:
+    for fit in candidates(method, frame, areas, optics, index, likely, expected):
+        if expected in (None, fit.template.reference) and (fit.template.is_fine or contradiction(fit) <= FOREIGN):
             return fit
-        doubtful = doubtful or fit
+        doubtful = fit if doubtful is None or fit.template.reference is expected else doubtful
     return doubtful
 
 
@@ -51,36 +58,58 @@ def candidates(
     optics: Sequence[Optics],
     index: ReferenceIndex,
     likely: Sequence[Reference],
+    expected: Reference | None = None,
 ) -> Iterator[Fit]:
-    """Yield verified fits, the cheapest to find first. Each of the `optics` that the camera may have is tried."""
-    guesses = (_guesses(method, frame, areas, each, index, likely) for each in optics)
-    for reference, guess in chain.from_iterable(guesses):
-        fit = refine(frame, reference, guess, GUESSED)
-        if fit and is_verified(fit, held=False):
-            fit = _best_repeat(frame, fit)
-            if _may_be_elsewhere(fit):
+    """Yield verified fits, the cheapest to find first. Each of the `optics` that the camera may have is tried.
+
+    Slides share titles and paragraphs, so of the large pictures that fit only in part, just the best is yielded.
+    """
+    partial: dict[Reference, Fit] = {}
+    for guesses, is_thorough in chain.from_iterable(_rounds(method, frame, areas, it, index, likely) for it in optics):
+        for reference, guess in guesses:
+            if reference in partial and weigh(partial[reference]).confidence >= SURE:
                 continue
-            yield fit
+            fit = refine(frame, reference, guess, GUESSED)
+            if not (fit and is_verified(fit, held=False)) or _may_be_elsewhere(fit := _best_repeat(frame, fit)):
+                continue
+            if not fit.template.is_fine or weigh(fit).confidence >= FLAWLESS:
+                yield fit
+            else:
+                partial[reference] = max(fit, partial.get(reference, fit), key=lambda it: weigh(it).worth_px)
+        if partial and is_thorough:
+            yield _best_of(partial, expected)
+            partial.clear()
 
 
-def _guesses(
+def _rounds(
     method: Method,
     frame: Frame,
     areas: Sequence[Area],
     optics: Optics,
     index: ReferenceIndex,
     likely: Sequence[Reference],
-) -> Iterator[tuple[Reference, Placement]]:
+) -> Iterator[tuple[Iterator[tuple[Reference, Placement]], bool]]:
+    """Yield each way's guesses, and whether it puts the rivals for a place forward too."""
     if method == "features":
-        yield from outlines.guesses(frame, optics, index, likely)
+        yield outlines.guesses(frame, optics, index, likely), False
     for area in areas:
-        yield from (matching if method == "features" else ncc).guesses(frame, area, optics, index, likely)
+        yield (matching if method == "features" else ncc).guesses(frame, area, optics, index, likely), True
+
+
+def _best_of(fits: dict[Reference, Fit], expected: Reference | None) -> Fit:
+    """The expected picture wins if it explains about as much, as a half-revealed slide does beside its twin."""
+    best = max(fits.values(), key=lambda fit: weigh(fit).worth_px)
+    if expected in fits and weigh(fits[expected]).matched_px >= _AS_MUCH * weigh(best).matched_px:
+        return fits[expected]
+    return best
 
 
 def _may_be_elsewhere(fit: Fit) -> bool:
     """Whether the picture repeats so much that another place in it could explain the frame too."""
     if fit.placement.is_close:
         return fit.score < part_likeness(fit) + 0.15
+    if fit.template.is_fine and fit.placement.in_view > _MOSTLY and weigh(fit).absent > weigh(fit).foreign:
+        return _self_likeness(fit) > _REPETITIVE  # Its score is low for what is not revealed, not for a misfit.
     likeness = _self_likeness(fit)
     return fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95)
 
@@ -106,7 +135,7 @@ def _best_repeat(frame: Frame, fit: Fit) -> Fit:
         upright = refine(frame, reference, guess, GUESSED)
         if upright and is_verified(upright, held=False) and upright.score > fit.score - 0.03:
             fit = upright
-    if fit.score < _CONVINCING:
+    if fit.score < _CONVINCING and not (fit.template.is_fine and weigh(fit).confidence >= SURE):
         moved = locate(frame, reference, fit.placement, math.sqrt(fit.placement.area_px) / 1.5, held=False)
         if moved and moved.score > fit.score + 0.02:
             return moved

@@ -5,8 +5,10 @@ import math
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ..geometry.screen import Size
+from .border import inside_border
 from .reference import Reference, resized
 from .view import NODE_PX, Floats, Grey, contrast, grid, unit
 
@@ -52,14 +54,25 @@ class Pattern:
 
 
 class Template(Pattern):
-    """A picture at the resolution `step`, ready for `align`. `smear` is motion blur, in the picture's coordinates."""
+    """A picture at the resolution `step`, ready for `align`. `smear` is motion blur, in the picture's coordinates.
 
-    def __init__(self, reference: Reference, step: int, smear: complex = 0j) -> None:
+    One that `is_fine` is finer than tracking needs, so that words can be told apart.
+    """
+
+    def __init__(self, reference: Reference, step: int, smear: complex = 0j, is_fine: bool = False) -> None:
         super().__init__(appearance(reference, template_size(reference, step), smear))
-        self.reference, self.smear = reference, smear
+        self.reference, self.smear, self.is_fine = reference, smear, is_fine
+        if is_fine:  # It has enough else to go by.
+            self.texture, self.response = self.texture * self.telling, self.response * self.telling[..., None, None]
+
+    @functools.cached_property
+    def telling(self) -> NDArray[np.bool_]:
+        """The blocks that are clear of the picture's border."""
+        reach = BLOCK + 2 * MARGIN
+        return inside_border(self.reference, self.nodes[1:-1, 1:-1], (reach / self.size[0], reach / self.size[1]))
 
 
-template = functools.lru_cache(12)(Template)
+template = functools.lru_cache(32)(Template)
 
 
 def template_size(reference: Reference, step: int) -> Size:

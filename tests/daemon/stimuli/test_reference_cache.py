@@ -7,7 +7,7 @@ from gazed.daemon.stimuli.reference_cache import ReferenceCache
 from gazed.models.registration import Reference
 from tests.support import png
 
-PICTURE = png(size_px=(640, 480))  # Its features are large enough for a file of their own.
+PICTURE = png(size_px=(330, 250))  # Its features are large enough for a file of their own.
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def features(cache, id="a"):
 
 def test_a_restart_finds_the_same_features_in_a_private_folder(tmp_path, built):
     first, second = (features(ReferenceCache(tmp_path / "cache")) for _ in range(2))
-    assert first == second and first[0] == (640, 480) and built == ["a"]
+    assert first == second and first[0] == (330, 250) and built == ["a"]
     assert (tmp_path / "cache").stat().st_mode & 0o777 == 0o700
 
 
