@@ -57,7 +57,7 @@ class Opening:
     header: Header
     setup: inputs.Setup
     read_picture: Callable[[str, str], StimulusData | None]  # By id and digest, while that picture is shown.
-    layers: Callable[[], Sequence[Layer]]  # The pictures on the screen, the top one first, at the message in hand.
+    layers: Callable[[], Sequence[Layer]]  # The pictures in view, from the top, at the message in hand.
     read_preview: Callable[[str], Preview | None]  # The newest pixels of a changing picture, by its id.
     is_intact: Callable[[int, int], bool]  # Whether damage has taken nothing between these times.
 
@@ -120,7 +120,7 @@ def play(job: Job, listen: Callable[[Opening], Listener], progress: Progress = l
             file.header,
             core.engine.setup,
             lambda id, digest: file.image(digest) or core.library.read(id, digest),
-            lambda: core.engine.layers,
+            lambda: core.engine.in_view,
             core.following.pixels.previews.get,
             file.is_intact,
         )

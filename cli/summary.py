@@ -25,7 +25,7 @@ class Summary(Output):
         self._gaze: Gaze | None = None
         self._next: Prediction | None = None
         self._status: Status | None = None
-        self._shown: str | None = None
+        self._shown: set[str | None] = set()
 
     async def run(self) -> None:
         """Print the heading, with the addresses to try."""
@@ -44,11 +44,12 @@ class Summary(Output):
             self._gaze = message if message.valid else self._gaze
         elif isinstance(message, Prediction):
             self._next = message
-        elif isinstance(message, Stimulus) and message.stimulus != self._shown:
-            self._shown, self._next = message.stimulus, None
-            if message.stimulus:
-                how = ", a dashboard that scrolls and changes" if message.stimulus == Operations.id else ""
-                self._print(f"Showing {message.stimulus!r}{how if message.announced else ', recognised in the scene'}")
+        elif isinstance(message, Stimulus):
+            for it in (it for it in (message, *message.others) if it.stimulus and it.stimulus not in self._shown):
+                how = ", a dashboard that scrolls and changes" if it.stimulus == Operations.id else ""
+                self._print(f"Showing {it.stimulus!r}{how if it.announced else ', recognised in the scene'}")
+            self._shown = {it.stimulus for it in (message, *message.others)}
+            self._next = self._next if self._next and self._next.stimulus == message.stimulus else None
         elif isinstance(message, Change) and message.stimulus == Operations.id:
             self._tell(message)
         elif isinstance(message, Stats) and message.final:

@@ -15,6 +15,7 @@ _HEIGHTS = sorted((step / 32 for step in range(1, 32)), key=lambda share: abs(sh
 
 def aim_at(name: str, shown: Stimulus, screen_px: Sequence[int] | None) -> Point:
     """Return a point well inside the visible part of a region, on the topmost picture where it has one."""
+    shown = next((it for it in shown.others if it.announced), shown)  # Only the screen can be aimed at.
     pictures, covers, hidden_on = (shown, *shown.under), list[_Box](), None
     screen = (0, 0, screen_px[0], screen_px[1]) if screen_px else (0, 0, math.inf, math.inf)
     for picture in pictures:

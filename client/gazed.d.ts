@@ -63,6 +63,8 @@ export interface Stimulus extends Message {
   clip: Rect | null;
   /** The pictures that were kept beneath this one, from the top down. */
   under: Omit<Stimulus, "topic">[];
+  /** The pictures that are in view elsewhere in the scene. */
+  others: Omit<Stimulus, "topic">[];
 }
 
 export interface Pose extends Message {
@@ -71,6 +73,8 @@ export interface Pose extends Message {
   corners: Point[] | null;
   confidence: number;
   px_per_degree: number | null;
+  /** Of the other pictures that were found in this frame. */
+  others: Omit<Pose, "topic">[];
 }
 
 interface OfShowing extends Message {

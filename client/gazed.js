@@ -472,7 +472,7 @@ export class Gazed {
     if (topic === "ping") return this.#socket.send('{"cmd":"pong"}');
     if (topic === "status") this.status = message;
     if (topic === "stimulus") {
-      const showings = [message, ...(message.under ?? [])].map(({ showing }) => showing);
+      const showings = [message, ...(message.others ?? [])].flatMap((top) => [top, ...(top.under ?? [])]).map(({ showing }) => showing);
       this.#maps = this.#maps.filter((map) => map.epoch === message.epoch && showings.includes(map.showing));
     }
     if (topic === "gaze" || topic === "fixation") this.#locate(message);

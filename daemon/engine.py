@@ -30,6 +30,7 @@ class Engine:
         self.seat = Seat()
         self.trial: str | None = None  # The pipeline hears of it, and of who has the seat, at the next restart.
         self._hub = hub
+        self._is_locked = False  # On some surface, in the frame in hand.
         t_us = self.now_us()
         self._pipeline = Pipeline(inputs.Start(t_us, t_us), geometry.setup(t_us), interim=interim)
 
@@ -37,15 +38,6 @@ class Engine:
         """Give an input to the outputs that keep inputs, then to the pipeline, and publish each message at once."""
         hub, maps_may_differ = self._hub, False
         hub.pass_input(input)
-        if type(input) is inputs.Sample:
-            self.counts["samples"] += 1
-            if input.x is None:
-                self.counts["eye_lost"] += 1
-        elif type(input) is inputs.Registered:
-            self.counts["frames"] += 1
-            self.counts["locked"] += input.pose.state == "locked"
-        else:
-            maps_may_differ = type(input) in (inputs.Saliency, inputs.Start, inputs.Changed)
         for message in self._pipeline.feed(input):
             if type(message) is FinishedShowing:
                 hub.pass_finished(message)
@@ -53,8 +45,19 @@ class Engine:
                 hub.publish(message)
             if type(message) is not Gaze and type(message) is not ScenePose:
                 maps_may_differ = True
+        if type(input) is inputs.Sample:  # Counted only now, since gaze never waits.
+            self.counts["samples"] += 1
+            if input.x is None:
+                self.counts["eye_lost"] += 1
+        elif type(input) is inputs.Registered:
+            self._is_locked |= input.pose.state == "locked"
+            if not input.more:
+                self.counts.update(frames=1, locked=int(self._is_locked))
+                self._is_locked = False
+        elif type(input) in (inputs.Saliency, inputs.Start, inputs.Changed):
+            maps_may_differ = True
         if maps_may_differ:
-            hub.draw([layer.showing for layer in self.layers])
+            hub.draw([layer.showing for layer in self.in_view], len(self._pipeline.surfaces.front.layers))
 
     def stop(self) -> None:
         """End the open fixation and showing."""
@@ -139,6 +142,21 @@ class Engine:
         """Return the one with this id."""
         return self._pipeline.screen.layer(id)
 
+    @property
+    def in_view(self) -> Sequence[Layer]:
+        """The pictures on every surface. The first is the one that `stimulus` names. They are only to be read."""
+        return self._pipeline.surfaces.layers
+
+    def seen(self, id: str | None = None) -> Layer | None:
+        """Return the picture in view that has this id, or without one the picture that `stimulus` names."""
+        return next((layer for layer in self.in_view if id in (None, layer.showing.picture.id)), None)
+
+    @property
+    def gaze_px(self) -> Point | None:
+        """Where the latest sample was, unless the eye is lost. Any thread may ask."""
+        gaze = self._hub.newest.get(Gaze.topic)
+        return (gaze.x, gaze.y) if isinstance(gaze, Gaze) and gaze.x is not None and gaze.y is not None else None
+
     def outlined(self, id: str | None) -> Rect | None:
         """Return the part of the screen that the `pose` message in hand outlines, given the picture that it names."""
         return self._pipeline.screen.outlined(id)
@@ -171,7 +189,7 @@ class Engine:
 
     def described(self, id: str) -> inputs.Picture | None:
         """Return what the pipeline knows of this picture."""
-        return self._pipeline.screen.picture(id)
+        return (self._pipeline.surfaces.holder(id) or self._pipeline.screen).picture(id)
 
     def lacks_saliency(self, id: str, digest: str) -> bool:
         """Whether the pipeline knows these pixels, and not yet their maps."""

@@ -72,6 +72,7 @@ class Hub:
         self.epoch = time.time_ns() // 1000  # Differs between runs, and is exact in JavaScript.
         self.newest: dict[str, Message] = {}
         self._showings: list[Showing] = []
+        self._front: list[Showing] = []  # Those of the surface that is looked at.
         self.now_us = now_us
         self._seq: Counter[str] = Counter()
         self._drawn: dict[str, dict[Showing, tuple[Map, Message]]] = {}  # By topic.
@@ -141,9 +142,9 @@ class Hub:
         """Whether anyone subscribes to this topic."""
         return any(output.wants(topic) for output in self.outputs)
 
-    def draw(self, showings: Sequence[Showing]) -> None:
-        """Take the showings whose maps are the current ones, the top one first."""
-        self._showings = list(showings)
+    def draw(self, showings: Sequence[Showing], in_front: int) -> None:
+        """Take the showings whose maps are the current ones. The first `in_front` are on the surface looked at."""
+        self._showings, self._front = list(showings), list(showings[:in_front])
         self.refresh_maps()
 
     def refresh_maps(self) -> None:
@@ -154,7 +155,8 @@ class Hub:
 
     def current(self, topic: str) -> Message | None:
         """Return the newest message, computing a map if need be."""
-        return next(reversed(self._states(topic)), None)
+        newest = next(reversed(self._states(topic)), None)
+        return None if topic in MAPS and self._is_elsewhere(newest) else newest
 
     def catch_up(self, topic: str, output: Output, send: Callable[[Message], None] | None = None) -> None:
         """Give a new subscriber of this output the current state. Call it once the subscription is in place."""
@@ -171,6 +173,9 @@ class Hub:
         if self.muted:
             return []
         return self._refresh(topic) if topic in MAPS else list(filter(None, [self.newest.get(topic)]))
+
+    def _is_elsewhere(self, map: Message | None) -> bool:
+        return all(getattr(map, "showing", None) != showing.number for showing in self._front)
 
     def _tell_all(self, tell: Callable[[Output], None]) -> None:
         for output in self.outputs:
@@ -190,7 +195,9 @@ class Hub:
         for showing in reversed(self._showings):
             if (array := showing.map(topic)) is None:
                 continue
-            if showing in before and before[showing][0] is array:
+            # A client that keeps only the newest map is left with that of the picture that is looked at.
+            is_buried = showing in self._front and self._is_elsewhere(self.newest.get(topic))
+            if showing in before and before[showing][0] is array and not is_buried:
                 drawn[showing] = before[showing]
                 continue
             (shape, cells), id = astuple(Grid.pack(array)), showing.picture.id

@@ -96,7 +96,7 @@ class _Tables(Listener):
     def send(self, m: Message) -> None:
         if type(m) is Gaze:
             shown, rect, top = self._shown, self._rect, self._top
-            if m.t_us < top.t_us or (top.under and m.stimulus not in (None, top.stimulus)):
+            if m.t_us < top.t_us or ((top.under or top.others) and m.stimulus not in (None, top.stimulus)):
                 shown, rect = self._place_at(m.stimulus or top.stimulus, m.t_us)
             stimulus = m.stimulus and shown
             row = m.t_us, m.x, m.y, int(m.valid), stimulus, m.image_x, m.image_y, m.screen_x, m.screen_y
@@ -127,7 +127,7 @@ class _Tables(Listener):
             self._decide()
 
     def _place_at(self, id: str | None, t_us: int) -> tuple[str | None, _Cells]:
-        """Return the cells for a picture that lies under another, or has moved since the sample was taken."""
+        """Return the cells for a picture that is not the first in view, or has moved since the sample was taken."""
         layer = next((layer for layer in self._layers() if layer.showing.picture.id == id), None)
         hit = layer and layer.hit_screen(t_us, 0, 0)
         return as_text(id), (hit and hit[2].rect) or _NO_RECT

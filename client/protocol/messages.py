@@ -86,7 +86,10 @@ LIVE_DIGEST = "live"  # Of the live screen, whose pixels change without notice.
 
 
 class Stimulus(Message, kw_only=True):
-    """What is displayed from `t_us` on: the top picture, if there are several. `stimulus` is None when nothing is."""
+    """What is displayed from `t_us` on. `stimulus` is None when nothing is.
+
+    Of several pictures in view it is the one that was last looked at or announced, and of a stack the top one.
+    """
 
     topic: ClassVar[str] = "stimulus"
 
@@ -99,6 +102,12 @@ class Stimulus(Message, kw_only=True):
     regions: tuple[Region, ...] = ()
     clip: Rect | None = None
     under: tuple["Stimulus", ...] = ()  # The pictures that were kept beneath this one, from the top down.
+    others: tuple["Stimulus", ...] = ()  # Those that are in view elsewhere in the scene.
+
+    @property
+    def in_view(self) -> tuple["Stimulus", ...]:
+        """Every picture that the message lists, this one first."""
+        return tuple(it for top in (self, *self.others) for it in (top, *top.under) if it.stimulus is not None)
 
 
 class ScenePose(Message, kw_only=True):
@@ -111,6 +120,7 @@ class ScenePose(Message, kw_only=True):
     corners: tuple[Point, ...] | None = None  # Clockwise from the image's top left.
     confidence: float = 0.0
     px_per_degree: float | None = None  # Image pixels.
+    others: tuple["ScenePose", ...] = ()  # Of the other pictures that were found in this frame.
 
 
 class Marker(Message, kw_only=True):

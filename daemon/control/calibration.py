@@ -61,7 +61,8 @@ class Calibrator(Output):
             target, errors_px = self._measuring
             errors_px.append(self._error_px(message, target))
         elif type(message) is ScenePose:  # Now, since the picture may have scrolled by the next sample.
-            self._outline = self._engine.outlined(message.stimulus), message.corners
+            pose = next((it for it in message.others if self._engine.outlined(it.stimulus)), message)
+            self._outline = self._engine.outlined(pose.stimulus), pose.corners
 
     async def _calibrate(self, command: commands.Calibrate) -> Reply:
         tracker, screen_px = self._calibrated_tracker(), self._screen_px()

@@ -147,8 +147,8 @@ class DisplayCommands:
     async def _regions(self, change: commands.Regions) -> AppliedReply:
         check_regions(change.regions)
         async with self._presenter.lock:
-            shown = self._engine.shown
-            if (id := change.id or (shown.id if shown else None)) is None:
+            shown = self._engine.seen()
+            if (id := change.id or (shown.showing.picture.id if shown else None)) is None:
                 raise RequestError("unknown_stimulus", "nothing is shown; say which picture with `id`")
             if id != inputs.SCREEN or self._engine.live_size_px is None:
                 await self._presenter.find(id)

@@ -45,7 +45,7 @@ class ScreenCommands:
         return {"applied": screen.stop or self._following.pixels.screen is not None}
 
     async def _picture(self, picture: commands.Picture) -> PictureReply:
-        layer = self._engine.layer(picture.id) if picture.id else next(iter(self._engine.layers), None)
+        layer = self._engine.seen(picture.id or None)
         if layer is None:
             raise RequestError("unknown_stimulus", f"{picture.id!r} is not shown" if picture.id else "nothing is shown")
         if layer.is_live and not self._is_shared:

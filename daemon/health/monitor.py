@@ -59,7 +59,7 @@ class Monitor(Part):
     def status(self) -> Status:
         """Return the present status. Its rates are of the last second."""
         source, engine = self._source, self._engine
-        setup, shown, camera = engine.setup, engine.shown, source.camera_latency()
+        setup, shown, camera = engine.setup, engine.seen(), source.camera_latency()
         since_s, before = self._history[0] if self._history else (0.0, engine.counts)
         recent = engine.counts - before
         # Copied first, since other threads count too.
@@ -77,7 +77,7 @@ class Monitor(Part):
             screen_size_px=setup.screen.size_px,
             frame_size_px=setup.area_px if setup.lens else None,
             model=readable(self._config.saliency.model_in_use),
-            stimulus=shown.id if shown else None,
+            stimulus=shown.showing.picture.id if shown else None,
             rate_hz=recent["samples"] / max(time.monotonic() - since_s, CHECK_S),
             loss=recent["eye_lost"] / recent["samples"] if recent["samples"] else None,
             lock=recent["locked"] / recent["frames"] if recent["frames"] else None,

@@ -73,7 +73,10 @@ class MqttOutput(Output):
                 return
             self._gaze_due_s = max(self._gaze_due_s, now_s - period_s / 2) + period_s
         elif type(message) is Stimulus:
-            before, self._showings = self._showings, [(message.epoch, it.showing) for it in (message, *message.under)]
+            before, self._showings = (
+                self._showings,
+                [(message.epoch, it.showing) for it in (message, *message.in_view[1:])],
+            )
             self._update = message if before == self._showings else None
             if self._update:
                 if not self._update_timer:

@@ -141,7 +141,8 @@ class LiveSource(Source):
 
     def _on_registered(self, frame: RegisteredFrame) -> None:
         self._sink.take_frame(frame, self._camera_latency.value)
-        self._camera_latency.pose(frame.pose, frame.lens)
+        locked = (pose for pose in frame.poses.values() if pose.state == "locked")
+        self._camera_latency.pose(next(locked, frame.pose), frame.lens)
 
     def _on_screen(self, size_px: Size) -> None:
         if self._rig.geometry.space == "screen":

@@ -95,7 +95,9 @@ class RecordedFile(ReplayFile):
                 if not self.has_frames or (record.pose.of_screen and not self._is_screen_replaced):
                     pose = relensed(record.pose, *lenses) if lenses else record.pose
                     t_us = pose.t_us + record.latency_us - latency.latency_us
-                    yield inputs.Registered(t_us, record.arrival_us, replace(pose, t_us=t_us), *latency)
+                    yield inputs.Registered(
+                        t_us, record.arrival_us, replace(pose, t_us=t_us), *latency, record.surface, record.more
+                    )
                 elif frame:
                     pixels = cv2.imdecode(np.frombuffer(frame.jpeg, np.uint8), cv2.IMREAD_ANYCOLOR)
                     yield SceneFrame(frame.t_us, frame.arrival_us, cast(Image, pixels), latency)

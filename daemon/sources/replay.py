@@ -5,6 +5,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from ...client.protocol.errors import GazedError
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
 from ...drivers.recording.records import StoredPixels
@@ -180,7 +182,7 @@ class ReplaySource(Source):
 
     async def _show(self, show: inputs.Show) -> None:
         self._announced_by_file = True
-        if await self._sink.show(show):
+        if await self._sink.show(show if self.file.is_recording else replace(show, firm=True)):
             await self._sink.settle()
         elif show.id not in self._unknown_ids and len(self._unknown_ids) <= _MAX_UNKNOWN_IDS:
             self._unknown_ids.append(show.id)

@@ -91,7 +91,7 @@ class LiveSink(Sink):
     def register(self, pixels: Image, t_us: int, deliver: Callable[[RegisteredFrame], None]) -> None:
         """Have a scene frame registered, from any thread. `deliver` gets it on the event loop, unless it is skipped."""
         if self._core.registration:
-            self._core.registration.offer(pixels, t_us, deliver)
+            self._core.registration.offer(pixels, t_us, self._core.engine.gaze_px, deliver)
 
     def set_up(self) -> None:
         """Say that the rig's geometry has changed."""
@@ -104,8 +104,8 @@ class ReplaySink(Sink):
 
     @property
     def showing_number(self) -> int:
-        """The number of the present showing, or 0."""
-        return self._core.engine.showing_number or 0
+        """The number of the newest showing that is open, or 0."""
+        return max((layer.showing.number for layer in self._core.engine.in_view), default=0)
 
     @property
     def showings_begun(self) -> int:
@@ -123,7 +123,7 @@ class ReplaySink(Sink):
         """Register a scene frame, and feed its pose."""
         assert self._core.registration
         await self._core.library.settled()
-        self.take_frame(await self._core.registration.register(pixels, t_us), latency)
+        self.take_frame(await self._core.registration.register(pixels, t_us, self._core.engine.gaze_px), latency)
 
     def add_blank(self, id: str, size_px: Size, regions: tuple[Region, ...]) -> None:
         """Make a picture known that has no pixels."""

@@ -115,30 +115,34 @@ class Presenter:
         self._engine.feed(inputs.SetRegions(self._engine.now_us(), self._engine.now_us(), id, regions))
 
     def recognise(self, frame: RegisteredFrame, latency: Latency) -> None:
-        """Feed a frame's pose, and the picture that it names. It shows the scene `latency` before its own time."""
-        pixels = self._following.pixels.by_id.get(frame.pose.stimulus or "")
-        is_followed = frame.pose.of_screen or (pixels and pixels.is_updated)
-        if not is_followed and (entry := self._library.get(frame.pose.stimulus)):
-            self._describe(entry)
-        pose = replace(frame.pose, t_us=frame.pose.t_us - latency.latency_us)
-        showing = self._engine.showing_number
-        self._engine.feed(inputs.Registered(pose.t_us, self._engine.now_us(), pose, *latency))
-        if self._engine.showing_number != showing:
+        """Feed a frame's poses, and the pictures that they name. It shows the scene `latency` before its own time."""
+        engine = self._engine
+        showing = engine.showing_number
+        # A picture that has passed to another surface goes first, or its successor would end its showing.
+        poses = sorted(frame.poses.items(), key=lambda it: not (it[1].stimulus and engine.seen(it[1].stimulus)))
+        for count, (surface, pose) in enumerate(poses, start=1):
+            pixels = self._following.pixels.by_id.get(pose.stimulus or "")
+            is_followed = pose.of_screen or (pixels and pixels.is_updated)
+            if not is_followed and (entry := self._library.get(pose.stimulus)):
+                self._describe(entry)
+            pose = replace(pose, t_us=pose.t_us - latency.latency_us)
+            engine.feed(inputs.Registered(pose.t_us, engine.now_us(), pose, *latency, surface, count < len(poses)))
+        if engine.showing_number != showing:
             self._following.poke()
 
     @property
     def _shown_digests(self) -> tuple[str, ...]:
-        return tuple(layer.showing.picture.digest for layer in self._engine.layers)
+        return tuple(layer.showing.picture.digest for layer in self._engine.in_view)
 
     def _use(self, entry: Entry) -> None:
         """Have the library keep this picture's files, and those of the shown ones."""
-        shown = (layer.showing.picture for layer in self._engine.layers)
+        shown = (layer.showing.picture for layer in self._engine.in_view)
         self._library.use(*filter(None, (self._library.in_use(it.id, it.digest) for it in shown)), entry)
 
     def _describe(self, entry: Entry, rgb: Image | None = None, *, with_maps: bool = True) -> None:
         """Make sure that the pipeline knows the picture, and has or will get its maps."""
         engine = self._engine
-        known, layer = engine.described(entry.id), engine.layer(entry.id)
+        known, layer = engine.described(entry.id), engine.seen(entry.id)
         if not known or (known.digest, known.size_px, known.regions) != (entry.digest, entry.size_px, entry.regions):
             self._use(entry)
             t_us = engine.now_us()

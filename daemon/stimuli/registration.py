@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import cv2
 from msgspec.structs import replace
 
-from ...client.protocol.envelope import Rect
+from ...client.protocol.envelope import Point, Rect
 from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import Problem
 from ...drivers.clock import now_us
@@ -18,8 +18,10 @@ from ...drivers.part import Part
 from ...models.geometry.lens import Lens
 from ...models.geometry.screen import Size
 from ...models.images import Image
-from ...models.registration import Reference, Registrar
+from ...models.pipeline.inputs import SCREEN
+from ...models.registration import Reference
 from ...models.registration.pose import Pose
+from ...models.registration.scene import SceneRegistrar
 from ...models.snapshot import Snapshot
 from ..config.geometry import Geometry
 from ..config.settings import Config
@@ -41,8 +43,14 @@ class RegisteredFrame(NamedTuple):
 
     pixels: Image
     lens: Lens
-    pose: Pose
+    pose: Pose  # The screen's.
     camera_px: Size | None = None  # The size in which it came.
+    others: tuple[tuple[str, Pose], ...] = ()  # The other surfaces' names and poses.
+
+    @property
+    def poses(self) -> dict[str, Pose]:
+        """Every surface's pose by its name, the screen's first."""
+        return {SCREEN: self.pose, **dict(self.others)}
 
 
 class _Followed(NamedTuple):
@@ -66,7 +74,7 @@ class RegistrationWorker(Part):
         self._searcher = Worker("acquisition")
         self._lens = geometry.lens(geometry.frame_px)
         self._submit = self._searcher.submit if live else None
-        self._registrar = Registrar(self._lens, method=config.registration.method, submit=self._submit)
+        self._registrar = SceneRegistrar(self._lens, method=config.registration.method, submit=self._submit)
         self._screen: ScreenRegistrar | None = None
         self._picture_id: str | None = None  # Whose poses the screen's stand for.
         self._followed: deque[_Followed | None] = deque(maxlen=_MAX_WAITING_SNAPSHOTS if live else None)
@@ -76,7 +84,7 @@ class RegistrationWorker(Part):
         self.screen_delay_us: int | None = None  # How much later the frames show what the snapshots do.
         self._loop: asyncio.AbstractEventLoop | None = asyncio.get_running_loop()
         self._lock = threading.Lock()
-        self._waiting: tuple[Image, int, Callable[[RegisteredFrame], None]] | None = None
+        self._waiting: tuple[Image, int, Point | None, Callable[[RegisteredFrame], None]] | None = None
         self._busy_since_us: int | None = None
         self._fault = -(2**62), "", ""  # When, what, and what to do.
 
@@ -128,18 +136,18 @@ class RegistrationWorker(Part):
         """The clock starts again, so forget all but the pictures."""
         self._worker.submit(self._reset)
 
-    async def register(self, frame: Image, t_us: int) -> RegisteredFrame:
-        """Return a file's frame with its pose."""
-        return await self._worker.call(self._register, frame, t_us)
+    async def register(self, frame: Image, t_us: int, gaze_px: Point | None) -> RegisteredFrame:
+        """Return a file's frame with its poses. The picture near `gaze_px` gets the most care."""
+        return await self._worker.call(self._register, frame, t_us, gaze_px)
 
-    def offer(self, frame: Image, t_us: int, deliver: Callable[[RegisteredFrame], None]) -> None:
+    def offer(self, frame: Image, t_us: int, gaze_px: Point | None, deliver: Callable[[RegisteredFrame], None]) -> None:
         """Take a live frame, from any thread. Unless a newer one overtakes it, `deliver` gets it on the event loop."""
         with self._lock:
             if self._waiting:
                 self.counts["skipped"] += 1
             elif self._loop:
                 self._worker.submit(self._take)
-            self._waiting = frame, t_us, deliver
+            self._waiting = frame, t_us, gaze_px, deliver
 
     def _reset(self) -> None:
         self._registrar.reset()
@@ -172,21 +180,21 @@ class RegistrationWorker(Part):
         assert waiting
         self._busy_since_us = now_us()
         try:
-            registered = self._register(*waiting[:2])
+            registered = self._register(*waiting[:3])
         except GazedError as error:  # The calibration has no lens for these frames.
             self._fault = now_us(), str(error), ""
         except Exception as error:
             self._note_failure(error)
         else:
             if loop := self._loop:
-                loop.call_soon_threadsafe(self._deliver, registered, waiting[2])
+                loop.call_soon_threadsafe(self._deliver, registered, waiting[3])
         self._busy_since_us = None
 
     def _deliver(self, registered: RegisteredFrame, deliver: Callable[[RegisteredFrame], None]) -> None:
         if self._loop:
             deliver(registered)
 
-    def _register(self, frame: Image, t_us: int) -> RegisteredFrame:
+    def _register(self, frame: Image, t_us: int, gaze_px: Point | None) -> RegisteredFrame:
         camera_px = frame.shape[1], frame.shape[0]
         if (lens := self._geometry.lens(camera_px)) != self._lens:
             self._lens = lens
@@ -195,15 +203,17 @@ class RegistrationWorker(Part):
                 self._screen.set_lens(lens)
         if lens.size_px != camera_px:
             frame = cast(Image, cv2.resize(frame, lens.size_px, interpolation=cv2.INTER_AREA))
-        pose = self._pose(frame, t_us)
-        is_missing = pose.state != "locked" and (self._screen or self._expected) is not None
+        if screen := self._screen:
+            poses = {SCREEN: self._screen_pose(screen, frame, t_us)}
+            is_missing = poses[SCREEN].state != "locked"
+        else:
+            poses = self._registrar.process(frame, t_us, gaze_px)
+            is_missing = self._expected not in (None, *(pose.stimulus for pose in poses.values()))
         self._lost_since_us = since_us = min(self._lost_since_us or t_us, t_us) if is_missing else None
         self._is_lost = since_us is not None and t_us - since_us > _LOST_US
-        return RegisteredFrame(frame, lens, pose, camera_px)
+        return RegisteredFrame(frame, lens, poses[SCREEN], camera_px, tuple(poses.items())[1:])
 
-    def _pose(self, frame: Image, t_us: int) -> Pose:
-        if (screen := self._screen) is None:
-            return self._registrar.process(frame, t_us)
+    def _screen_pose(self, screen: "ScreenRegistrar", frame: Image, t_us: int) -> Pose:
         pose = screen.process(frame, t_us)
         self.screen_delay_us = delay.latency_us if (delay := screen.delay) else None
         return (

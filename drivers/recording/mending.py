@@ -125,6 +125,7 @@ class Mender:
         self._stats: Stats | None = None  # and the last of these since.
         self._shown: Stimulus | None = None  # As the reader of our inputs has it.
         self._earlier: dict[str, Stimulus] = {}  # By id.
+        self._several: dict[str, Stimulus] = {}  # By id, the recognised pictures that were last in view with others.
         self._saliencies: deque[inputs.Saliency] = deque(maxlen=16)  # Of whole pictures: enough for a stack.
         self._stored: set[str] = set()  # The digests of the pictures whose files have been read.
         self._described: dict[str, str] | None = None  # Digests by id, since a hole that may have held a Picture.
@@ -140,6 +141,9 @@ class Mender:
                 return (record,) if self._setup else ()
             case inputs.Registered() | StoredFrame() if self._lens_is_lost:
                 return ()
+            case inputs.Registered() if self._described is not None and record.pose.stimulus in self._several:
+                layer = self._several[id := record.pose.stimulus or ""]
+                return (*self._picture(id, layer, record.arrival_us), record) if self._lacks(id, layer) else (record,)
             case Spare():
                 return ()
             case StoredImage():
@@ -186,7 +190,9 @@ class Mender:
         if (setup := self._setup_after(after)) is None:
             self.unknown.add("the geometry is lost, so the samples are left out")
             return
-        shown = self._shown_after(after, hints)
+        if after.stimulus:
+            self._note_several(after.stimulus)
+        shown = _on_screen(self._shown_after(after, hints))
         if restarted:
             yield from (inputs.Stop(before_us, before_us),) if self._setup else ()
             yield inputs.Start(t_us, t_us)
@@ -213,15 +219,19 @@ class Mender:
         if isinstance(event, Stats):
             self._stats = event
         elif isinstance(event, Stimulus):
-            self._published, self._shown, self._stats = event, event, None
-            stack = _stack(event)
+            self._published, self._shown, self._stats = event, _on_screen(event), None
+            self._note_several(event)
+            stack = _stack(self._shown)
             self._earlier |= stack
             if self._described is not None:
                 if any(self._lacks(id, layer) for id, layer in stack.items()):
-                    return *self._show(event, event.t_us), event
+                    return *self._show(self._shown, event.t_us), event
                 if self._live_px and not stack:
                     return *self._clear(event.t_us, event.t_us), event
         return (event,)
+
+    def _note_several(self, shown: Stimulus) -> None:
+        self._several = {it.stimulus: it for it in shown.in_view if shown.others and it.stimulus and not it.announced}
 
     def _lacks(self, id: str, layer: Stimulus) -> bool:
         """Whether the reader of our inputs has yet to be told of this picture."""
@@ -251,14 +261,19 @@ class Mender:
                     yield inputs.LiveScreen(t_us, t_us, layer.size_px)
                     yield inputs.SetRegions(t_us, t_us, id, layer.regions)
             elif layer.size_px:
-                self._describe(id, digest := _digest(layer))
-                yield inputs.Picture(t_us, t_us, id, digest, layer.size_px, layer.regions)
-                if saliency := next((it for it in self._saliencies if (it.id, it.digest) == (id, digest)), None):
-                    if predictor := self._predictors.get(saliency.predictor):
-                        yield replace(predictor, t_us=t_us, arrival_us=t_us)
-                    yield replace(saliency, t_us=t_us, arrival_us=t_us)
+                yield from self._picture(id, layer, t_us)
                 if layer.announced:
                     yield inputs.Show(t_us, t_us, id, layer.rect, len(stack) > 1, layer.clip, self._bounded)
+
+    def _picture(self, id: str, layer: Stimulus, t_us: int) -> Iterator[inputs.Input]:
+        """Yield the inputs that describe a picture, with its maps if they have been read."""
+        assert layer.size_px
+        self._describe(id, digest := _digest(layer))
+        yield inputs.Picture(t_us, t_us, id, digest, layer.size_px, layer.regions)
+        if saliency := next((it for it in self._saliencies if (it.id, it.digest) == (id, digest)), None):
+            if predictor := self._predictors.get(saliency.predictor):
+                yield replace(predictor, t_us=t_us, arrival_us=t_us)
+            yield replace(saliency, t_us=t_us, arrival_us=t_us)
 
     def _shown_after(self, after: Evidence, hints: Sequence[Stimulus]) -> Stimulus | None:
         """Return what was displayed at the hole's end, as far as that is proven."""
@@ -309,6 +324,14 @@ class Mender:
         if self._lens_is_lost:
             self.unknown.add("the camera's lens is lost, so gaze is not placed on pictures")
         return setup
+
+
+def _on_screen(shown: Stimulus | None) -> Stimulus | None:
+    """Return what was announced, of several pictures in view. Each of the others comes back with its next pose."""
+    if shown is None or not shown.others:
+        return shown
+    announced = next((it for it in (shown, *shown.others) if it.announced), Stimulus(t_us=shown.t_us))
+    return replace(announced, epoch=shown.epoch, seq=shown.seq, others=())
 
 
 def _stack(shown: Stimulus | None) -> dict[str, Stimulus]:

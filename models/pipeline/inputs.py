@@ -97,6 +97,7 @@ class Registered(_Input, frozen=True):
     latency_us: int = 0
     latency_doubt_us: int = 0
     surface: str = SCREEN  # Each surface in view has poses of its own.
+    more: bool = False  # Another surface's pose in the same frame follows.
 
 
 class Picture(_Input, frozen=True):
@@ -150,6 +151,7 @@ class Show(_Input, frozen=True):
     keep: bool = False  # The pictures that are there already stay, under this one.
     clip: Rect | None = None  # It is visible only in this part of the screen,
     bounded: bool = False  # and only within the screen's edges. Version 1 did not heed them, and may have them wrong.
+    firm: bool = False  # No recognised picture takes its place, as none takes a `bounded` one's. In version 1 any did.
 
 
 class Update(_Input, frozen=True):

@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from ...client.protocol.envelope import Message, Point
-from ...client.protocol.messages import Gaze, Marker
+from ...client.protocol.messages import Gaze, Marker, Stimulus
 from . import inputs
 from .fixations import FixationTracker
-from .inputs import SCREEN
-from .layer import Hit, is_on, place
+from .layer import Hit, place
 from .pictures import Pictures
 from .showings import Showings
-from .surface import Surface
+from .surfaces import Surfaces
 
 _SILENCE_US = 200_000  # Without a sample for this long, the open fixation is over.
 _MAX_HELD_SAMPLES = 60_000  # Half a minute at 2000 Hz, which no `show` takes.
@@ -33,7 +32,7 @@ class Pipeline:
         """Yield each message as soon as it is known, so that gaze can be sent before any other work. Exhaust it."""
         if type(input) is inputs.Sample:
             return self._sample(input)
-        return self._other(input)
+        return self.surfaces.told(self._other(input))
 
     def successor(self, t_us: int) -> inputs.Start:
         """Return the Start that carries the numbering of fixations, showings and changes on."""
@@ -41,7 +40,7 @@ class Pipeline:
 
     def restated(self, *, poses: bool) -> list[inputs.Input]:
         """Return the inputs that show the same pictures again after a Start. Only the poses have their right times."""
-        return [input for surface in self._surfaces.values() for input in surface.restated(poses=poses)]
+        return self.surfaces.restated(poses=poses)
 
     def _start(self, start: inputs.Start) -> None:
         self.participant: str | None = None
@@ -49,12 +48,13 @@ class Pipeline:
         self.pictures = Pictures()
         self._fixations = FixationTracker(self.setup, start.first_fixation)
         self.showings = Showings(start, self.pictures, self._fixations, interim=self._interim)
-        self.screen = Surface(self.setup, start.t_us, self.pictures, self.showings)
-        self._surfaces = {SCREEN: self.screen}
+        self.surfaces = Surfaces(self.setup, start.t_us, self.pictures, self.showings)
+        self.screen = self.surfaces.screen
         self._fixations.set_up(self.setup, self.screen.track)
         self._now_us = start.t_us
         self._sample_us = -(2**62)
-        self._held: list[Gaze] = []  # Published while a `show` is decoded, and counted once its showing is known.
+        # Published while a `show` is decoded, and counted once its showing is known.
+        self._held: list[tuple[Gaze, Hit | None]] = []
 
     def _sample(self, sample: inputs.Sample) -> Iterator[Message]:
         # Time never falls, so a sample dated after its own arrival would hold it still until then.
@@ -62,31 +62,23 @@ class Pipeline:
         gaze = _corrected(sample, t_us, self.correction_px)
         if self.setup.lens is None:
             gaze.screen_x, gaze.screen_y = gaze.x, gaze.y
-        hit = self._place(gaze)
+        surfaces, x, y, hit = self.surfaces, gaze.x, gaze.y, None
+        is_alone = len(surfaces.by_name) == 1
+        if x is not None and y is not None and (hit := (self.screen if is_alone else surfaces).locate(t_us, x, y)):
+            place(gaze, hit)
         yield gaze
         self._now_us = max(self._now_us, t_us)
+        if not is_alone and x is not None and y is not None:
+            surfaces.learn(t_us, x, y)
         if self.screen.changing and len(self._held) < _MAX_HELD_SAMPLES:
-            self._held.append(gaze)
+            self._held.append((gaze, hit))
             return
         if self._held:
-            yield from self._count_held()
-        yield from self._count(gaze, hit)
-        for surface in self._surfaces.values():
+            yield from surfaces.told(self._count_held())
+        yield from self._count(gaze, hit) if is_alone else surfaces.told(self._count(gaze, hit))
+        for surface in surfaces.by_name.values():
             if surface.is_overdue(t_us):
-                yield from surface.expire(t_us, self._now_us)
-
-    def _place(self, gaze: Gaze) -> Hit | None:
-        """Fill in the picture that a sample is on, or else the one that it is beside."""
-        x, y, hit = gaze.x, gaze.y, None
-        if x is None or y is None:
-            return None
-        for surface in self._surfaces.values():
-            found = surface.locate(gaze.t_us, x, y)
-            if found and (hit is None or is_on(found)):
-                hit = found
-        if hit:
-            place(gaze, hit)
-        return hit
+                yield from surfaces.told(surface.expire(t_us, self._now_us))
 
     def _count(self, gaze: Gaze, hit: Hit | None) -> Iterator[Message]:
         yield from self.showings.count(gaze, hit)
@@ -95,8 +87,11 @@ class Pipeline:
     def _count_held(self) -> Iterator[Message]:
         """Count the held samples in the present showings. Only a remote tracker's can still be given a place."""
         held, self._held = self._held, []
-        for gaze in map(replace, held):  # Copies, since the outputs may still hold what was published.
-            yield from self._count(gaze, None if self.setup.lens else self._place(gaze))
+        for gaze, hit in held:
+            x, y = gaze.x, gaze.y
+            if not self.setup.lens and x is not None and y is not None and (hit := self.screen.locate(gaze.t_us, x, y)):
+                place(gaze := replace(gaze), hit)  # A copy, since the outputs may still hold what was published.
+            yield from self._count(gaze, hit)
 
     def _other(self, input: inputs.Input) -> Iterator[Message]:
         if isinstance(input, inputs.Mark):  # It changes nothing else, so a replay may add its own.
@@ -105,7 +100,9 @@ class Pipeline:
         now_us = self._now_us = max(self._now_us, min(input.t_us, input.arrival_us))
         match input:
             case inputs.Registered():
-                yield from self._register(input)
+                yield from self.surfaces.register(input, self.setup, now_us)
+                if self.surfaces.head:
+                    self._fixations.follow(self.surfaces.head)
             case inputs.Tick() if not self.screen.changing:
                 yield from self._tick(input.t_us)
             case inputs.Start():
@@ -113,8 +110,7 @@ class Pipeline:
             case inputs.Stop():
                 yield from self._count_held()
                 yield from self._fixations.flush(now_us)
-                for surface in self._surfaces.values():
-                    yield from surface.stop(now_us)
+                yield from self._stop()
             case inputs.Setup():
                 yield from self._set_up(input)
             case inputs.Participant():
@@ -131,7 +127,7 @@ class Pipeline:
             case inputs.Changing():
                 self.screen.changing = not input.refused
             case inputs.Show():
-                yield from self.screen.show(input, now_us)
+                yield from self.surfaces.show(input, now_us)
             case inputs.Update():
                 yield from self.screen.update(input, now_us)
             case inputs.Hide():
@@ -142,32 +138,35 @@ class Pipeline:
                 yield from layer.showing.note_findings(input.findings)
             case inputs.SetRegions():
                 self.pictures.set_regions(input.id, input.regions)
-                for surface in self._surfaces.values():
+                for surface in self.surfaces:
                     yield from surface.set_regions(input, now_us)
         if self._held and not self.screen.changing:
             yield from self._count_held()
 
-    def _register(self, registered: inputs.Registered) -> Iterator[Message]:
-        if registered.surface not in self._surfaces:
-            self._surfaces[registered.surface] = Surface(self.setup, registered.t_us, self.pictures, self.showings)
-        surface = self._surfaces[registered.surface]
-        if surface.track and registered.pose.state == "locked":
-            self._fixations.follow(surface.track)
-        yield from surface.register(registered, self._now_us)
+    def _stop(self) -> Iterator[Message]:
+        """End every showing, with one `stimulus` message for them all."""
+        emptied: list[Message] = []
+        for surface in self.surfaces:
+            for message in surface.stop(self._now_us):
+                if type(message) is Stimulus:
+                    emptied = [message]
+                else:
+                    yield message
+        yield from emptied
 
     def _tick(self, t_us: int) -> Iterator[Message]:
         if t_us - self._sample_us > _SILENCE_US:
             yield from self._fixations.flush(self._now_us)
             for showing in self.showings:
                 yield from showing.tick(self._now_us)
-        for surface in self._surfaces.values():
+        for surface in self.surfaces:
             if surface.is_overdue(t_us):
                 yield from surface.expire(t_us, self._now_us)
 
     def _set_up(self, setup: inputs.Setup) -> Iterator[Message]:
         yield from self._fixations.flush(self._now_us)
         self.setup = setup
-        for surface in self._surfaces.values():
+        for surface in self.surfaces:
             yield from surface.set_up(setup)
         self._fixations.set_up(setup, self.screen.track)
 

@@ -1,7 +1,7 @@
 """A flat thing that gaze can land on: which pictures are on it, and where a gaze point falls on them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 from msgspec.structs import replace
 
@@ -20,8 +20,6 @@ from .sight import Sight
 
 # After `show` or `hide`, frames still hold the old picture until the monitor catches up.
 VOID_US = 2_000_000
-# For this long after `show`, they may also hold one that came just before it, and had not been recognised yet.
-MONITOR_US = 500_000
 # A recognised picture's showing ends when the surface has shown something else, or been out of sight, this long.
 ABSENT_US = 200_000
 UNSEEN_US = 3_000_000
@@ -41,7 +39,7 @@ class Surface:
         self._pictures = pictures
         self._showings = showings
         self._announced: dict[str, Show] = {}  # By id.
-        self._start_us = self._changed_us = self._locked_us = self._frame_us = t_us
+        self._changed_us = self._locked_us = self._frame_us = t_us
         self._commanded_us = -(2**62)
         self._void_until_us: dict[str, int] = {}  # By id.
         self._absent_us: int | None = None
@@ -100,7 +98,7 @@ class Surface:
         rects = [layer.placement.rect for layer in self.layers]
         self._arrange(self._changed_us)
         if rects != [layer.placement.rect for layer in self.layers]:
-            yield self._stimulus(setup.t_us)
+            yield self.stimulus(setup.t_us)
 
     def show(self, show: Show, now_us: int) -> Iterator[Message]:
         """Put an announced picture on the surface. One that has not been described clears it."""
@@ -132,7 +130,7 @@ class Surface:
             self._pictures.redescribe(picture)
         yield from layer.showing.set_picture(now_us, picture)
         self._arrange(update.t_us)
-        yield self._stimulus(update.t_us)
+        yield self.stimulus(update.t_us)
 
     def hide(self, hide: Hide, now_us: int) -> Iterator[Message]:
         """Take one picture off the surface, or all, because a client or a file says so. The live screen stays."""
@@ -166,10 +164,26 @@ class Surface:
             self.live = replace(self.live, regions=change.regions)
         if layer:
             yield from layer.showing.set_picture(now_us, replace(layer.showing.picture, regions=change.regions))
-            yield self._stimulus(change.t_us)
+            yield self.stimulus(change.t_us)
 
-    def register(self, registered: Registered, now_us: int) -> Iterator[Message]:
-        """Take a frame's pose, which may show that the picture has changed. Yields the `pose` message last."""
+    @property
+    def is_held(self) -> bool:
+        """Whether the surface is kept for what was announced, or for the live screen, whatever frames show."""
+        return bool(self.live) or any(it.show and (it.show.bounded or it.show.firm) for it in self.layers)
+
+    def believes(self, pose: Pose) -> bool:
+        """Whether the picture that a pose names is taken to be on this surface."""
+        id = pose.stimulus or ""
+        is_current = not self.changing and pose.t_us >= max(self._commanded_us, self._void_until_us.get(id, pose.t_us))
+        return is_current and (not self.is_held or self.layer(id) is not None)
+
+    def hand_over(self, id: str, other: "Surface") -> None:
+        """Move a recognised picture, with its showing, to a surface that is about to show or recognise it."""
+        other.layers += filter(None, [self.layer(id)])
+        self.layers = [layer for layer in self.layers if layer.showing.picture.id != id]
+
+    def register(self, registered: Registered, now_us: int) -> Generator[Message, None, ScenePose]:
+        """Take a frame's pose, which may show that the picture has changed. Returns where the picture is."""
         pose = registered.pose
         message = ScenePose(t_us=pose.t_us, state=pose.state, confidence=pose.confidence)
         if self._sight:
@@ -180,8 +194,7 @@ class Surface:
                 yield from self._recognise(pose, now_us) if locked else self._miss(pose, now_us)
             if pose.state == "locked":
                 self._sight.describe(pose, self.layers, message)
-        if pose.t_us >= self._start_us:  # An earlier one was published before the pipeline started afresh.
-            yield message
+        return message
 
     def is_overdue(self, t_us: int) -> bool:
         """Whether a recognised picture has been out of sight for so long that `expire` has to end its showing."""
@@ -240,7 +253,7 @@ class Surface:
             self._changed_us = t_us
         self.layers.insert(0, layer := continued or self._showings.begin(picture, t_us, self._setup.dwell_us))
         self._arrange(t_us)
-        yield self._stimulus(t_us)
+        yield self.stimulus(t_us)
         if not continued:
             by_screen = layer.show and (self._sight is None or self._sight.screen_px)
             yield from self._showings.admit(layer, now_us, self.locate_on_screen if by_screen else None)
@@ -255,13 +268,14 @@ class Surface:
             yield from self._display(self.live, t_us, now_us, keep=False)
         elif gone:
             self._arrange(t_us)
-            yield self._stimulus(t_us)
+            yield self.stimulus(t_us)
 
     def _finish(self, layer: Layer, end_us: int, now_us: int) -> Iterator[Message]:
         self.layers.remove(layer)
         yield from self._showings.finish(layer, now_us, end_us)
 
-    def _stimulus(self, t_us: int) -> Stimulus:
+    def stimulus(self, t_us: int) -> Stimulus:
+        """Return the message that says what is on this surface."""
         t_us = max(t_us, self._changed_us)
         top, *under = [layer.stimulus(t_us) for layer in self.layers] or [Stimulus(t_us=t_us)]
         top.under = tuple(under)
@@ -291,17 +305,10 @@ class Surface:
                 self._showings.note_rearranged(t_us)
 
     def _recognise(self, pose: Pose, now_us: int) -> Iterator[Message]:
-        picture, announced = self.picture(pose.stimulus), self._announced
-        if pose.stimulus not in announced and any(
-            show.bounded and pose.t_us < show.t_us + MONITOR_US for show in announced.values()
-        ):
-            return  # Version 1, whose shows are not `bounded`, replays as it ran.
-        if picture and pose.t_us >= self._void_until_us.get(picture.id, pose.t_us):
+        if (picture := self.picture(pose.stimulus)) and self.believes(pose):
             self._void_until_us.clear()  # The monitor has caught up.
             self._locked_us, self._absent_us = pose.t_us, None
-            # Frames that were under way may name an earlier picture, and nothing would recognise a scrolled one again.
-            is_arranged = self.live or len(self.layers) > 1 or any(layer.placement.window for layer in self.layers)
-            if self._layer_of(picture) is None and not is_arranged:
+            if not self.is_held and self.layers != [self._layer_of(picture)]:
                 yield from self._display(picture, pose.t_us, now_us, keep=False)
 
     def _miss(self, pose: Pose, now_us: int) -> Iterator[Message]:

@@ -30,7 +30,7 @@ from gazed.models.registration.latency import ASSUMED, NO_LATENCY, Latency
 from gazed.models.registration.pose import Pose
 from tests.support import ON_SCREEN, png, rows
 
-IMAGES = {id: png(seed) for seed, id in enumerate("ab")}
+IMAGES = {id: png(seed) for seed, id in enumerate("abc")}
 REGIONS = st.sampled_from([(), (Region("left", (0, 0, 160, 256)),), (Region("all", (0, 0, 320, 256)),)])
 RECTS = st.sampled_from([(0, 0, 640, 512), (100, -900, 640, 2000), (200, 100, 300, 100), (-5000, 0, 320, 256)])
 REPAINTS = [IMAGES["a"], png(5), png(6, (320, 600))]
@@ -39,6 +39,7 @@ STEPS = st.one_of(
     st.tuples(st.just("look"), st.floats(100, 400), st.floats(60, 300), st.integers(8, 40)),
     st.tuples(st.just("look"), st.none(), st.none(), st.integers(1, 12)),
     st.tuples(st.just("screen"), st.sampled_from(["a", "b", None]), st.floats(-3, 3)),
+    st.tuples(st.just("wall"), st.lists(st.sampled_from(["a", "b", "c"]), unique=True)),
     st.tuples(st.just("silence"), st.integers(1, 4_000_000)),
     st.tuples(st.just("maps")),
     st.tuples(st.just("latency"), st.sampled_from([ASSUMED, Latency(20_000, 9_000)])),
@@ -75,6 +76,7 @@ class Scripted(Source):
     def __init__(self, config, space):
         super().__init__()
         self.t_us, self.on_screen, self.drift_px, self.left_px = 1_000_000, "a", 0.0, 100.0
+        self.on_wall = ["c"]
         geometry = Geometry(config, space, area_px=(752, 480))
         self.core = Core(config, geometry, lambda: self.t_us, live=True, frames=False)
         self.sink = LiveSink(self.core)
@@ -88,6 +90,8 @@ class Scripted(Source):
                     self.sink.feed(Sample(self.t_us - 900, self.t_us, x, y))
             case ("screen", id, drift_px):
                 self.on_screen, self.drift_px = id, drift_px
+            case ("wall", ids):
+                self.on_wall = ids
             case ("latency", latency):
                 self.latency = latency
             case ("silence", us):
@@ -108,7 +112,13 @@ class Scripted(Source):
             pose = Pose(self.t_us - 80_000, "absent")
             if self.on_screen:
                 pose = Pose(pose.t_us, "locked", self.on_screen, (320, 256), (1, 0, self.left_px, 0, 1, 50, 0, 0, 1), 1)
-            self.sink.take_frame(RegisteredFrame(None, lens, pose), self.latency)
+            wall = [(n, id, (0.5, 0, 170 * n + 200, 0, 0.5, 150, 0, 0, 1)) for n, id in enumerate(self.on_wall)]
+            others = [
+                (f"surface {n}", Pose(pose.t_us, "locked", id, (320, 256), at, 1))
+                for n, id, at in wall
+                if id != self.on_screen
+            ]
+            self.sink.take_frame(RegisteredFrame(None, lens, pose, None, tuple(others)), self.latency)
 
 
 async def record(config, space, before, steps):
@@ -118,7 +128,7 @@ async def record(config, space, before, steps):
     heard = Heard(lambda: recorder.path)
     source.core.hub.outputs[:] = heard, recorder
     async with running([*source.core.parts, recorder]):
-        for step in (commands.Show("b", IMAGES["b"]), commands.Show("a", IMAGES["a"]), *before):
+        for step in (*(commands.Show(id, IMAGES[id]) for id in "cba"), *before):
             await source.do(step, control)
         path = await recorder.begin(None, None, None)
         for step in steps:

@@ -13,7 +13,7 @@ from tests.support import first, png, recovers, reports, with_patch
 # Each of these does what the file `fault` says, while that names it.
 FAULTY = """
     import os, pathlib, time
-    from gazed.models.registration import Registrar
+    from gazed.models.registration.scene import SceneRegistrar
     from gazed.models.saliency import Model
 
     def spoil(owner, name):
@@ -28,7 +28,7 @@ FAULTY = """
 
         setattr(owner, name, spoilt)
 
-    spoil(Registrar, "process"), spoil(Model, "maps"), spoil(os, "fsync")
+    spoil(SceneRegistrar, "process"), spoil(Model, "maps"), spoil(os, "fsync")
 """
 
 

@@ -111,7 +111,8 @@ class PupilEndpoint(Output):
 
     def send(self, message: Message) -> None:
         """Publish a message of gazed's in the shapes that scripts subscribe to."""
-        self._translator.note(message, self._engine.outlined(message.stimulus) if type(message) is ScenePose else None)
+        poses = (message, *message.others) if type(message) is ScenePose else ()
+        self._translator.note(message, next(filter(None, (self._engine.outlined(it.stimulus) for it in poses)), None))
         if self._translator.subscriptions:
             for shape in self._translator.translate(message, self._engine.setup):
                 self._publish(shape.topic, shape)

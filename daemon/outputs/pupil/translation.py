@@ -58,7 +58,7 @@ class Translator:
     def note(self, message: Message, outlined: Rect | None = None) -> None:
         """Take the state that later messages depend on. A pose's corners are those of `outlined`, on the screen."""
         if type(message) is Stimulus:
-            self._shown = {it.stimulus: it for it in (message, *message.under) if it.stimulus}
+            self._shown = {it.stimulus: it for it in message.in_view if it.stimulus}
             self._fixations = {it.showing: self._fixations.get(it.showing, []) for it in self._shown.values()}
             self._transforms = {}
         elif type(message) is ScenePose:
@@ -180,6 +180,9 @@ class Translator:
         pose, part, rect = self._pose, self._outlined, shown.rect
         if not setup.lens:
             return _rect_transforms(rect) if rect else None
+        poses = (pose, *pose.others) if pose else ()
+        on_screen = (it for it in poses if rect and it.stimulus in self._shown and self._shown[it.stimulus].rect)
+        pose = next((it for it in poses if it.stimulus == shown.stimulus), None) or next(on_screen, None)
         if not pose or not pose.corners or pose.stimulus not in self._shown or (part and not area(part)):
             return None
         if part and rect:  # The pose may be of another picture, or of the part of this one that is in view.

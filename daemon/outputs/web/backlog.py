@@ -19,7 +19,7 @@ Showings = tuple[int | None, ...]
 def showings_of(message: Message) -> Showings:
     """Return the showing of a map, or all those that a `stimulus` message lists. Other messages need none."""
     if isinstance(message, Stimulus):
-        return tuple(picture.showing for picture in (message, *message.under))
+        return tuple(picture.showing for picture in (message, *message.in_view[1:]))
     return (message.showing,) if isinstance(message, Map) else ()
 
 

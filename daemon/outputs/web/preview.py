@@ -23,6 +23,7 @@ class Scene(Message, kw_only=True):
     size_px: tuple[int, int]  # Of the frame that gaze and corners refer to. The JPEG may be smaller.
     corners: tuple[Point, ...] | None
     jpeg: bytes
+    others: tuple[ScenePose, ...] = ()  # As in `pose`.
 
 
 class Preview:
@@ -47,9 +48,11 @@ class Preview:
             self._offered.clear()
             frame, pose, epoch = self._frame, self._hub.newest.get(ScenePose.topic), self._hub.epoch
             assert frame
-            corners = pose.corners if isinstance(pose, ScenePose) else None
+            corners, others = (pose.corners, pose.others) if isinstance(pose, ScenePose) else (None, ())
             jpeg, t_us, size_px = await asyncio.to_thread(_jpeg, frame), frame.pose.t_us, frame.lens.size_px
-            self._output.send(Scene(t_us=t_us, seq=seq, epoch=epoch, size_px=size_px, corners=corners, jpeg=jpeg))
+            self._output.send(
+                Scene(t_us=t_us, seq=seq, epoch=epoch, size_px=size_px, corners=corners, jpeg=jpeg, others=others)
+            )
             await asyncio.sleep(PERIOD_S)
 
 

@@ -88,7 +88,8 @@ function listChange({ epoch, id, phase, stimulus, regions, rect, start_us, t_us 
 }
 
 function describe(picture) {
-  const place = pictures.length > 1 ? ` · ${pictures.indexOf(picture) + 1} of ${pictures.length} from the top` : "";
+  const among = gazed.latest("stimulus")?.others.length ? "in view" : "from the top";
+  const place = pictures.length > 1 ? ` · ${pictures.indexOf(picture) + 1} of ${pictures.length} ${among}` : "";
   const unseen = pictures.reduce((sum, { changes }) => sum + changes.size, 0);
   $("stimulus").textContent = picture ? `${picture.shown.stimulus} · showing ${picture.shown.showing}${place}` : "";
   $("picture-note").textContent = picture ? picture.note : "No picture is being shown.";
@@ -121,7 +122,7 @@ function draw() {
     if (!status.screen_size_px) note = "The screen's size is unknown. Set screen.size_px, or validate from the calibration page.";
     if (status.source === "pointer") note = "Move the mouse here to steer the simulated gaze.";
   } else if (status) {
-    drawScene($("scene"), status.frame_size_px ?? reach(gaze), { frame: fresh?.bitmap, outline: (fresh ?? pose)?.corners, gaze });
+    drawScene($("scene"), status.frame_size_px ?? reach(gaze), { frame: fresh?.bitmap, outline: (fresh ?? pose)?.corners, others: (fresh ?? pose)?.others, gaze });
     if (!fresh) note = status.lock === null ? "No frames are coming in." : "Frames are shown only with camera.share = true.";
   }
   $("scene-note").textContent = note;

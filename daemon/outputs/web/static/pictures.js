@@ -7,7 +7,7 @@ const SCANPATH_LENGTH = 20;
 const REFRESH_MS = 300;
 const SETTLE_MS = 1500; // A recording's JPEG of a repaint may come this long after the repaint.
 
-/** From the top down. Each one's `shown` is its part of the newest `stimulus` message. */
+/** The one that is looked at first, and a stack from the top down. Each one's `shown` is its part of the newest `stimulus` message. */
 export let pictures = [];
 let looked = null;
 let isRefreshing = false;
@@ -32,7 +32,7 @@ function onPicture(topic, listener) {
 
 function arrange(top) {
   const before = pictures.filter(({ epoch }) => epoch === top.epoch);
-  pictures = (top.stimulus === null ? [] : [top, ...top.under]).map((shown) => {
+  pictures = (top.stimulus === null ? [] : [top, ...top.others].flatMap((it) => [it, ...it.under])).map((shown) => {
     const picture = before.find((known) => known.shown.showing === shown.showing) ?? {
       epoch: top.epoch,
       note: "", // Why there is no `bitmap`.
@@ -43,6 +43,7 @@ function arrange(top) {
     if (picture.shown && picture.shown.digest !== shown.digest) picture.repaintedAt = performance.now();
     return Object.assign(picture, { shown });
   });
+  if (top.others.length) looked = null;
   if (pictures.some((picture) => !before.includes(picture))) refresh();
 }
 

@@ -114,7 +114,7 @@ function label(context, px, text, [x, y], colour) {
 }
 
 /** The scene frame, or a remote tracker's screen with its pictures. */
-export function drawScene(canvas, size, { frame, outline, pictures = [], gaze }) {
+export function drawScene(canvas, size, { frame, outline, others = [], pictures = [], gaze }) {
   const context = cleared(canvas);
   const px = fit(context, [0, 0, ...size]);
   paint(context, frame, [0, 0, ...size]);
@@ -122,6 +122,10 @@ export function drawScene(canvas, size, { frame, outline, pictures = [], gaze })
     const visible = windowOf(shown, size);
     clipped(context, visible, () => paint(context, bitmap, shown.rect));
     if (visible[2] && visible[3]) line(context, corners(visible), OUTLINE, 2 * px, true);
+  }
+  for (const { stimulus, corners: around } of others.filter((other) => other.corners)) {
+    line(context, around, "#fff", 1.5 * px, true);
+    label(context, px, stimulus, around[0], "#fff");
   }
   if (outline) line(context, outline, OUTLINE, 2 * px, true);
   gazePoint(context, px, gaze?.x, gaze?.y);
