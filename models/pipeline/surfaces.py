@@ -1,4 +1,4 @@
-"""All the surfaces in view: which of them a sample is on, and which one the `stimulus` and `pose` messages lead with."""
+"""The surfaces in view: which of them a sample is on, and which one the `stimulus` and `pose` messages lead with."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

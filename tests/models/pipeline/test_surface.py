@@ -58,7 +58,7 @@ def test_each_surface_in_view_has_its_own_pose_and_showing():
         if id:
             rig.feed(inputs.Picture, t_ms, id, id, (640, 400))
             pose = Pose(t_ms * 1000, "locked", id, (640, 400), (0.5, 0, left_px, 0, 0.5, 50, 0, 0, 1), 1.0)
-        rig.feed(inputs.Registered, t_ms, pose, surface=surface)
+        rig.feed(inputs.Registered, t_ms, pose, surface=surface, more=surface == inputs.SCREEN)
 
     rig, places = Rig("scene"), []
     for t_ms in range(0, 1600, 40):

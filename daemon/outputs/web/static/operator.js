@@ -163,7 +163,7 @@ gazed.on("status", showStatus);
 gazed.on("connection", ({ connected }) => connected || showStatus(null));
 gazed.on("change", listChange);
 gazed.on("marker", addMarker);
-gazed.on("scene", async ({ jpeg, corners }) => (view.frame = { bitmap: await decode(jpeg), corners, at: performance.now() }));
+gazed.on("scene", async ({ jpeg, corners, others }) => (view.frame = { bitmap: await decode(jpeg), corners, others, at: performance.now() }));
 for (const drawn of ["gaze", "pose"]) gazed.on(drawn, () => {});
 chooseMap($("map").value);
 showStats(null);
