@@ -89,7 +89,7 @@ class Surfaces:
         """Take one surface's pose. The frame's one `pose` message follows the last of them."""
         pose = registered.pose
         if (surface := self.by_name.get(registered.surface)) is None:
-            surface = self.by_name[registered.surface] = Surface(setup, pose.t_us, self._pictures, self._showings)
+            surface = self.by_name[registered.surface] = Surface(setup, self._start_us, self._pictures, self._showings)
         if pose.stimulus and not pose.of_screen and (holder := self.holder(pose.stimulus)) and holder is not surface:
             if holder.is_held:  # The frame was under way when the picture was announced.
                 registered = replace(registered, pose=Pose(pose.t_us, "searching"))
