@@ -17,7 +17,9 @@ from .options import addresses_option
 @click.option("--eyes", type=click.IntRange(1, 2), default=1, show_default=True)
 @click.option("--camera", metavar="HOST:PORT", help="Also serve the scene camera here, as an MJPEG stream.")
 @click.option("--latency-ms", type=click.FloatRange(0, 5000), default=80, show_default=True, help="Of its frames.")
-@click.option("--scene", default="free_head", show_default=True, help="Or chin_rest, small, near, hard.")
+@click.option(
+    "--scene", default="free_head", show_default=True, help="Or chin_rest, small, near, hard, projector, close_monitor."
+)
 @click.option("--screen", metavar=":N", help="Watch this X display, in place of the slides.")
 @click.option("--save-pictures", type=click.Path(file_okay=False, path_type=Path), help="A folder for the slides.")
 @click.option("--seed", type=int, default=1, show_default=True)

@@ -22,7 +22,8 @@ _MIN_AREA = 900  # Template pixels in view. A coarse level with many fewer is sk
 _SLIDE_AREA = 1_200  # Pixels of the pattern that `slide` correlates.
 _CLEAR = 0.85  # A fit that scores less may be blurred.
 _CLOSE_ERROR_PX = 3.0  # In a close view that is only a pixel or two of the monitor's.
-_FINE_MATCHED = 50  # The fewest blocks of a fine template that must match. Others may be missing.
+_FINE_MATCHED = 50  # The fewest blocks of a fine template that must match,
+_FINE_SHARE = 0.38  # and their least share. The rest may not have been revealed yet.
 _FINE_ERROR = 0.012  # Of the picture's size. Sparse text says little of where the blank corners are.
 _SMEARED_STEPS = 2  # How much coarser a blurred template is.
 EXPOSURES_S = (0.005, 0.01, 0.018, 0.032)
@@ -59,14 +60,15 @@ def examine(frame: Frame, reference: Reference, guess: Placement, prior: Prior, 
         ) is None or fit.score < 0.15:
             return None
         guess = fit.placement
-    return align(frame, template(reference, step, 0j, True), guess, prior, 6, enough=0.25)
+    return align(frame, template(reference, step, 0j, True), guess, prior, 12, enough=0.8)
 
 
 def is_verified(fit: Fit, *, held: bool) -> bool:
     """Whether the picture is there, and placed precisely. One that is `held` from the last frame needs less proof."""
     if fit.template.is_fine:
         evidence, limit_px = weigh(fit), _FINE_ERROR * math.sqrt(fit.placement.area_px)
-        is_there = evidence.matched >= _FINE_MATCHED and evidence.confidence >= LEAST
+        enough = max(_FINE_MATCHED, _FINE_SHARE * (evidence.matched + evidence.absent + evidence.foreign))
+        is_there = evidence.matched >= enough and evidence.confidence >= LEAST
         return fit.settled and is_there and fit.error_from(fit.correlations > MATCHED) < limit_px
     chance = 1.2 / math.sqrt(fit.support + 1e-6)  # What a wrong picture can reach by being aligned.
     limit_px = _CLOSE_ERROR_PX if fit.placement.is_close else 2.5 if fit.score > _CLEAR else 1.5
@@ -90,14 +92,16 @@ def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -
         return coarse
     # Coarse levels reach further, but a border, a presenter or a missing paragraph can pull them off a good guess.
     first = examine(frame, reference, coarse.placement, prior, near=True) if coarse and coarse.score > 0.3 else None
-    fine = [first] if first and is_verified(first, held=False) else []
-    if not (first and fine and first.score > _CLEAR):
-        second = examine(frame, reference, guess, prior, near=False)
-        fine += [second] if second and is_verified(second, held=False) else []
-    if fine:
-        return max(fine, key=lambda fit: weigh(fit).worth_px)
-    # Blur takes the fine detail away. A fine fit that matches and is only loose is no reason to trust the coarse one.
-    return None if first and weigh(first).confidence >= SURE else coarse
+    is_clear = first and first.score > _CLEAR and is_verified(first, held=False)
+    second = None if is_clear else examine(frame, reference, guess, prior, near=False)
+    # Blur takes the fine detail away. But a fine fit that matches and is only loose is no reason to trust a coarse one.
+    fine = [it for it in (first, second) if it and (is_verified(it, held=False) or is_loose(it))]
+    return max(fine, key=lambda it: (is_verified(it, held=False), weigh(it).worth_px), default=coarse)
+
+
+def is_loose(fit: Fit) -> bool:
+    """Whether a fit that is not verified shows the picture all the same, and only its place is in doubt."""
+    return fit.template.is_fine and weigh(fit).matched >= _FINE_MATCHED and weigh(fit).confidence >= SURE
 
 
 def _coarse_to_finest(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:

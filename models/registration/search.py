@@ -14,7 +14,7 @@ from .align import Fit
 from .closeup import part_likeness
 from .contradiction import FOREIGN, contradiction
 from .evidence import FLAWLESS, SURE, weigh
-from .follow import GUESSED, is_verified, locate, refine
+from .follow import GUESSED, is_loose, is_verified, locate, refine
 from .index import ReferenceIndex
 from .optics import Optics
 from .reference import Reference
@@ -67,17 +67,20 @@ def candidates(
     partial: dict[Reference, Fit] = {}
     for guesses, is_thorough in chain.from_iterable(_rounds(method, frame, areas, it, index, likely) for it in optics):
         for reference, guess in guesses:
-            if reference in partial and weigh(partial[reference]).confidence >= SURE:
+            if (known := partial.get(reference)) and weigh(known).confidence >= SURE and is_verified(known, held=False):
                 continue
             fit = refine(frame, reference, guess, GUESSED)
-            if not (fit and is_verified(fit, held=False)) or _may_be_elsewhere(fit := _best_repeat(frame, fit)):
+            if fit and is_verified(fit, held=False):
+                if _may_be_elsewhere(fit := _best_repeat(frame, fit)):
+                    continue
+                if not fit.template.is_fine or weigh(fit).confidence >= FLAWLESS:
+                    yield fit
+                    continue
+            elif not (fit and is_loose(fit)):  # A loose one cannot be taken, but rules out those that explain less.
                 continue
-            if not fit.template.is_fine or weigh(fit).confidence >= FLAWLESS:
-                yield fit
-            else:
-                partial[reference] = max(fit, partial.get(reference, fit), key=lambda it: weigh(it).worth_px)
+            partial[reference] = max(fit, partial.get(reference, fit), key=lambda it: weigh(it).worth_px)
         if partial and is_thorough:
-            yield _best_of(partial, expected)
+            yield from [best] if is_verified(best := _best_of(partial, expected), held=False) else ()
             partial.clear()
 
 
