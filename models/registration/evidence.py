@@ -1,4 +1,4 @@
-"""What a fit's blocks say of whether the frame shows this picture, or only something that has parts in common with it."""
+"""What a fit's blocks say of whether the frame shows this picture, or only one with parts in common."""
 
 import functools
 from typing import NamedTuple

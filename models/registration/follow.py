@@ -14,6 +14,7 @@ from .view import Floats, Frame, Placement, canvas, contrast, shift
 
 TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)  # For a guess that comes from an earlier fit,
 GUESSED = Prior(shape=0.1, perspective=0.05, bend=0.1)  # and for one from a search.
+DOUBTED = Prior(shape=0.03, perspective=0.01, bend=1e-4)  # A poor fit would bend the lens more with each frame.
 
 _MAX_AREA = 16_000  # Template pixels in view. More would cost time and gain little.
 _CLOSE_AREA = 48_000  # The same in a close view, where bands and moire outweigh what is left of coarse print,
@@ -84,7 +85,7 @@ def nudge(frame: Frame, reference: Reference, guess: Placement) -> Fit | None:
 
 
 def refine(frame: Frame, reference: Reference, guess: Placement, prior: Prior) -> Fit | None:
-    """Fit from a guess that is within about 5% of the picture's width. A large picture is fitted finely, if it can be."""
+    """Fit from a guess that is within about 5% of the picture's width. A large one is fitted finely, if it can be."""
     if not guess.in_view:
         return None
     coarse = _coarse_to_finest(frame, reference, guess, prior)

@@ -42,7 +42,7 @@ _differences = functools.lru_cache(8)(_Differences)
 
 
 def kin(reference: Reference, rivals: Iterable[Reference], least_shared: float) -> tuple[Reference, ...]:
-    """Return the rivals that have this share of the picture's detail too. Thumbnails go by little more than a border."""
+    """Return the rivals that have this share of the picture's detail too. Thumbnails may share just a border."""
     own = template(reference, _KIN_STEP)
     texture, detail = own.texture * own.telling, unit(_detail(own.basis[:, :, 0]))
 

@@ -22,7 +22,7 @@ class Pose(msgspec.Struct, frozen=True):
     stimulus: str | None = None
     image_size_px: Size | None = None
     homography: tuple[float, ...] | None = None  # Row-major 3 x 3, from image pixels to undistorted scene pixels.
-    confidence: float = 0.0
+    confidence: float = 0.0  # The share of their detail on which the picture and the frame agree.
     # Distortion that the lens does not describe, estimated from the picture. See `registration.optics`.
     bend: float = 0.0
     error_px: float = 0.0  # The fit's own estimate, in scene pixels, for the worst visible part of the picture.

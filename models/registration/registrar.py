@@ -15,7 +15,7 @@ from .align import Fit
 from .contradiction import FOREIGN, contradiction
 from .egomotion import egomotion
 from .evidence import FLAWLESS, LEAST, SURE, weigh
-from .follow import TRACKED, examine, exchange, is_large, is_verified, locate, nudge, sharpened, slide, unsmear
+from .follow import DOUBTED, TRACKED, examine, exchange, is_large, is_verified, locate, nudge, sharpened, slide, unsmear
 from .index import THUMBNAIL_MARGIN, ReferenceIndex
 from .lookalikes import identify, kin
 from .optics import Optics
@@ -85,7 +85,7 @@ class Registrar:
             self._index_changed()
 
     def expect(self, id: str | None) -> None:
-        """Say which picture should be showing. It wins ties and is still verified, and no other is locked in its place."""
+        """Say which picture should be showing. It wins ties, is still verified, and is the only one to be locked."""
         if id is not None and id != self._expected:
             self._schedule.news(announced=True)
         self._expected = id
@@ -168,7 +168,7 @@ class Registrar:
         last = self._last
         fit = nudge(frame, reference, guess) if not last.template.is_fine or last.score > _CLEAN else None
         if last.template.is_fine and not (fit and fit.score > _CLEAN and is_verified(fit, held=True)):
-            fit = examine(frame, reference, guess, TRACKED, near=True)
+            fit = examine(frame, reference, guess, TRACKED if self._confidence >= SURE else DOUBTED, near=True)
         if not (fit and is_verified(fit, held=True) and fit.score > last.score - 0.1):
             fit = locate(frame, reference, guess, frame.size_px[0] / 10, held=True)
             if fit and not self._needs_no_search(fit):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gazed.drivers.simulation.lectures import lecture, partly_revealed, written_on
+from gazed.drivers.simulation.lectures import lecture, partly_revealed, sentences, slide, written_on
 from gazed.drivers.simulation.scenes import SCENES
 from gazed.drivers.simulation.world import World
 from gazed.models.registration import Reference
@@ -43,12 +43,12 @@ def test_after_show_no_other_slide_is_locked(slides, references):
     assert {pose.stimulus for pose in poses(slides["slide 1"], references, "not built yet")} == {None}
 
 
-def test_confidence_falls_for_a_slide_that_is_partly_revealed_or_written_on(slides, references):
-    rgb = slides["slide 1"]
-    versions = rgb, partly_revealed(rgb, 0.4), written_on(rgb, 1)
-    whole, *others = (poses(version, references, "slide 1")[-1] for version in versions)
+def test_confidence_falls_for_a_slide_that_is_partly_revealed_or_written_on():
+    rgb = slide("Many points", sentences(3, 9))
+    versions, references = (rgb, partly_revealed(rgb, 0.6), written_on(rgb, 1)), {"it": Reference.build("it", rgb)}
+    whole, *others = (poses(version, references, "it")[-1] for version in versions)
     assert whole.confidence > SURE
-    assert all(pose.stimulus == "slide 1" and LEAST <= pose.confidence < whole.confidence for pose in others)
+    assert all(pose.stimulus == "it" and LEAST <= pose.confidence < whole.confidence for pose in others)
 
 
 def test_real_slides_with_a_border_faint_text_or_a_shared_paragraph(data):
