@@ -73,6 +73,7 @@ class Hub:
         self.newest: dict[str, Message] = {}
         self._showings: list[Showing] = []
         self._front: list[Showing] = []  # Those of the surface that is looked at.
+        self._has_others = False  # Whether another surface has had a picture since none had.
         self.now_us = now_us
         self._seq: Counter[str] = Counter()
         self._drawn: dict[str, dict[Showing, tuple[Map, Message]]] = {}  # By topic.
@@ -110,6 +111,7 @@ class Hub:
     def pass_finished(self, finished: FinishedShowing) -> None:
         """Give every output a showing that has ended."""
         self._showings = [showing for showing in self._showings if showing is not finished.showing]
+        self._front = [showing for showing in self._front if showing is not finished.showing]
         self._tell_all(lambda output: output.take_finished(finished))
 
     @property
@@ -144,6 +146,7 @@ class Hub:
 
     def draw(self, showings: Sequence[Showing], in_front: int) -> None:
         """Take the showings whose maps are the current ones. The first `in_front` are on the surface looked at."""
+        self._has_others = len(showings) > in_front or (self._has_others and bool(showings))
         self._showings, self._front = list(showings), list(showings[:in_front])
         self.refresh_maps()
 
@@ -196,7 +199,7 @@ class Hub:
             if (array := showing.map(topic)) is None:
                 continue
             # A client that keeps only the newest map is left with that of the picture that is looked at.
-            is_buried = showing in self._front and self._is_elsewhere(self.newest.get(topic))
+            is_buried = self._has_others and showing in self._front and self._is_elsewhere(self.newest.get(topic))
             if showing in before and before[showing][0] is array and not is_buried:
                 drawn[showing] = before[showing]
                 continue

@@ -20,6 +20,7 @@ from .source import Source
 
 _BATCH = 512
 _MAX_UNKNOWN_IDS = 5
+_TELLING_FRAMES = 15
 
 
 @dataclass
@@ -56,6 +57,8 @@ class ReplaySource(Source):
         self._error: GazedError | None = None
         self._unknown_ids: list[str] = []
         self._announced_by_file = False
+        self._unfound = 0  # Showings in whose frames the picture has not been found.
+        self._missed_frames: int | None = None  # Of the picture that the file has named. None once it is found.
 
     async def run(self) -> None:
         """Play the whole file."""
@@ -83,6 +86,8 @@ class ReplaySource(Source):
                 " and more" * (len(self._unknown_ids) > _MAX_UNKNOWN_IDS)
             )
             notes.append(f"no picture was found for {names}; give their folder with --stimuli")
+        if self._unfound:
+            notes.append(f"in {self._unfound} of its showings, the video does not show the picture that the file names")
         return notes
 
     async def _prepare(self) -> None:
@@ -131,7 +136,7 @@ class ReplaySource(Source):
         if isinstance(step, inputs.Picture):
             sink.set_preview(step.id, None)
         if isinstance(step, SceneFrame):
-            await sink.register(step.pixels, step.t_us, step.latency)
+            self._note_lock(await sink.register(step.pixels, step.t_us, step.latency))
         elif isinstance(step, ScreenFrame):
             sink.take_screen(step.snapshot, settles=not self.file.is_recording)
         elif isinstance(step, StoredPixels):
@@ -141,6 +146,8 @@ class ReplaySource(Source):
         elif isinstance(step, inputs.Show):
             await self._show(step)
         elif isinstance(step, inputs.Hide):
+            if step.everywhere:
+                sink.feed(step)
             sink.hide(step.t_us, step.id)
         elif isinstance(step, inputs.Picture):
             if data := self.file.image(step.digest):
@@ -180,8 +187,14 @@ class ReplaySource(Source):
         except GazedError as error:
             self._error = error
 
+    def _note_lock(self, is_locked: bool) -> None:
+        if self._missed_frames is not None and self._sink.shown_id:
+            self._unfound -= self._missed_frames >= _TELLING_FRAMES
+            self._missed_frames = None if is_locked else self._missed_frames + 1
+            self._unfound += (self._missed_frames or 0) >= _TELLING_FRAMES
+
     async def _show(self, show: inputs.Show) -> None:
-        self._announced_by_file = True
+        self._announced_by_file, self._missed_frames = True, 0
         if await self._sink.show(show if self.file.is_recording else replace(show, firm=True)):
             await self._sink.settle()
         elif show.id not in self._unknown_ids and len(self._unknown_ids) <= _MAX_UNKNOWN_IDS:

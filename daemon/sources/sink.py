@@ -119,11 +119,13 @@ class ReplaySink(Sink):
             await folder.load_all()
         return folder.files if folder else ()
 
-    async def register(self, pixels: Image, t_us: int, latency: Latency) -> None:
-        """Register a scene frame, and feed its pose."""
+    async def register(self, pixels: Image, t_us: int, latency: Latency) -> bool:
+        """Register a scene frame, feed its poses, and return whether the screen's is locked."""
         assert self._core.registration
         await self._core.library.settled()
-        self.take_frame(await self._core.registration.register(pixels, t_us, self._core.engine.gaze_px), latency)
+        frame = await self._core.registration.register(pixels, t_us, self._core.engine.gaze_px)
+        self.take_frame(frame, latency)
+        return frame.pose.state == "locked"
 
     def add_blank(self, id: str, size_px: Size, regions: tuple[Region, ...]) -> None:
         """Make a picture known that has no pixels."""

@@ -32,7 +32,7 @@ def with_frames(source: GazeFile, path: Path, latency_us: int) -> Iterator[Step]
             hidden = True
             if latest_us is not None:
                 t_us = latest_us if isinstance(step, ClockReset) else max(end_us, latest_us)
-                yield Hide(t_us, t_us)
+                yield Hide(t_us, t_us, everywhere=True)
         latest_us = step.t_us
         if not (hidden and isinstance(step, Show | Hide)):
             yield step

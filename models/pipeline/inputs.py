@@ -169,6 +169,7 @@ class Hide(_Input, frozen=True):
     """This picture is no longer on the screen. Without an `id`, none is."""
 
     id: str | None = None
+    everywhere: bool = False  # Nor is any in view elsewhere, since the scene video has ended.
 
 
 class LiveScreen(_Input, frozen=True):

@@ -131,7 +131,8 @@ class Pipeline:
             case inputs.Update():
                 yield from self.screen.update(input, now_us)
             case inputs.Hide():
-                yield from self.screen.hide(input, now_us)
+                for surface in reversed(list(self.surfaces)) if input.everywhere else [self.screen]:
+                    yield from surface.hide(input, now_us)
             case inputs.LiveScreen():
                 yield from self.screen.set_live(input, now_us)
             case inputs.Changed() if layer := self.screen.layer(input.id):

@@ -29,6 +29,7 @@ Job = Future[Any]
 Submit = Callable[..., Job]
 _SURE_TURN_DEG = 2.0  # Between two frames. Up to this, a blank where the screen should be is believed to be the screen.
 _CLEAN = 0.92  # A large picture that scores this needs no fine template to be tracked.
+_STRAINED = 0.55  # Below this confidence, as when a page bends, a picture is followed but gives no position.
 _GRADUAL = 0.1  # The confidence in a held picture may fall by this much a frame, as a presenter walks in.
 # The share of its detail that makes another picture a look-alike. Less alike ones fail on a large picture's evidence.
 _KIN, _LARGE_KIN = 0.2, 0.75
@@ -269,6 +270,8 @@ class Registrar:
         if not certain:
             return Pose(frame.t_us, "ambiguous")
         reference = fit.template.reference
+        if self._confidence < _STRAINED and reference is not self._hint:
+            return Pose(frame.t_us, "searching")
         placement = ncc.placed(frame, reference, fit.placement) if self._method == "ncc" else fit.placement
         if placement is None:
             return Pose(frame.t_us, "searching")
