@@ -27,6 +27,7 @@ Method = Literal["features", "ncc"]
 _CONVINCING = 0.92  # A fit that scores less is also tried a little way off, in case the picture repeats.
 _AS_MUCH = 0.85  # Of the frame that the best rival explains.
 _MOSTLY = 0.6  # Of a picture.
+_RULED = 0.6  # A picture that is this like itself elsewhere has lines or a grid.
 _REPETITIVE = 0.7  # A part of such a picture does not tell which part it is.
 
 
@@ -111,9 +112,12 @@ def _may_be_elsewhere(fit: Fit) -> bool:
     """Whether the picture repeats so much that another place in it could explain the frame too."""
     if fit.placement.is_close:
         return fit.score < part_likeness(fit) + 0.15
-    if fit.template.is_fine and fit.placement.in_view > _MOSTLY and weigh(fit).absent > weigh(fit).foreign:
-        return _self_likeness(fit) > _REPETITIVE  # Its score is low for what is not revealed, not for a misfit.
     likeness = _self_likeness(fit)
+    if fit.template.is_fine and likeness > _RULED:  # One line of small print off, much of a page still matches.
+        is_whole = fit.placement.in_view >= 0.95
+        return fit.score < (min(likeness + 0.1, 0.95) if is_whole else max(part_likeness(fit) + 0.15, _CONVINCING))
+    if fit.template.is_fine and fit.placement.in_view > _MOSTLY and weigh(fit).absent > weigh(fit).foreign:
+        return False  # Its score is low for what is not revealed, not for a misfit.
     return fit.score < min(likeness + 0.1, 0.95) or (likeness > _REPETITIVE and fit.placement.in_view < 0.95)
 
 
