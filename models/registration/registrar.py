@@ -30,6 +30,7 @@ Submit = Callable[..., Job]
 _SURE_TURN_DEG = 2.0  # Between two frames. Up to this, a blank where the screen should be is believed to be the screen.
 _CLEAN = 0.92  # A large picture that scores this needs no fine template to be tracked.
 _STRAINED = 0.55  # Below this confidence, as when a page bends, a picture is followed but gives no position.
+_SLIVER = 0.3  # Of a picture.
 _GRADUAL = 0.1  # The confidence in a held picture may fall by this much a frame, as a presenter walks in.
 # The share of its detail that makes another picture a look-alike. Less alike ones fail on a large picture's evidence.
 _KIN, _LARGE_KIN = 0.2, 0.75
@@ -270,7 +271,7 @@ class Registrar:
         if not certain:
             return Pose(frame.t_us, "ambiguous")
         reference = fit.template.reference
-        if self._confidence < _STRAINED and reference is not self._hint:
+        if (self._confidence < _STRAINED and reference is not self._hint) or _is_sliver(fit.placement):
             return Pose(frame.t_us, "searching")
         placement = ncc.placed(frame, reference, fit.placement) if self._method == "ncc" else fit.placement
         if placement is None:
@@ -306,6 +307,14 @@ class Registrar:
                 break
             fit = better
         return fit, False
+
+
+def _is_sliver(placement: Placement) -> bool:
+    """Whether just a strip of a picture shows at the frame's edge, where an uncalibrated lens is least known."""
+    if placement.in_view >= _SLIVER or placement.is_close or placement.optics.is_calibrated:
+        return False
+    centre = placement.unproject(np.array([[placement.optics.lens.centre_px]], np.float32))
+    return bool(np.abs(centre).max() > 1)
 
 
 def _in_place_of(

@@ -12,7 +12,9 @@ from gazed.drivers.simulation.pictures import dashboard, demo_pictures
 from gazed.drivers.simulation.scenes import SCENES
 from gazed.drivers.simulation.world import World
 from gazed.models.registration import Reference
+from gazed.models.registration.optics import Optics
 from gazed.models.registration.track import MAX_AGE_US, PoseTrack
+from gazed.models.registration.view import Placement, from_pixels
 from tools.measuring.filming import judge, registrar_for, uncalibrated
 from tools.measuring.published_gaze import publish
 
@@ -155,3 +157,14 @@ def test_a_stored_reference_comes_back_whole_or_not_at_all(references):
     for damaged in (b"", stored[:-1], stored[:500] + b"?" + stored[501:]):
         with pytest.raises(ValueError, match="damaged"):
             Reference.from_bytes("a", damaged)
+
+
+def test_a_strip_at_the_frames_edge_gives_no_position_unless_the_lens_is_calibrated(pictures, references):
+    world = world_of({"temple": pictures["temple"]}, "near", turn_deg=90, turn_every_us=1_200_000, slide_us=10**8)
+    frames = [(world.frame(t_us), t_us) for t_us in range(0, 4_000_000, 40_000)]
+    to_pixels = np.linalg.inv(from_pixels(references["temple"].size_px))
+    shares = [Placement(world.homography(t_us) @ to_pixels, Optics(world.lens)).in_view for _, t_us in frames]
+    for lens, is_locked in ((world.lens, True), (uncalibrated(world.lens), False)):
+        registrar = registrar_for(lens, [references["temple"]])
+        locked = [registrar.process(*frame).state == "locked" for frame in frames]
+        assert any(it and share < 0.25 for it, share in zip(locked, shares, strict=True)) == is_locked
