@@ -138,7 +138,10 @@ class ReplaySink(Sink):
     def set_preview(self, id: str, preview: Preview | None) -> None:
         """Give the recorded pixels of a repainted picture or the live screen. None says that they are out of date."""
         previews = self._core.following.pixels.previews
-        previews.update({id: preview}) if preview else previews.pop(id, None)
+        if preview:
+            previews[id] = preview
+        else:
+            previews.pop(id, None)
 
     def unfollow(self, id: str) -> None:
         """Say that a recording has all that follows from this picture's changes."""

@@ -9,7 +9,7 @@ from ..geometry.screen import Size
 from .align import Fit, Prior, align
 from .evidence import LEAST, MATCHED, SURE, weigh
 from .reference import Reference, size_with_area
-from .template import STEPS_PER_OCTAVE, Template, outline, template
+from .template import STEPS_PER_OCTAVE, Template, outline, step_for, template
 from .view import Floats, Frame, Placement, canvas, contrast, shift
 
 TRACKED = Prior(shape=0.03, perspective=0.01, bend=0.01)  # For a guess that comes from an earlier fit,
@@ -36,13 +36,13 @@ def finest_step(reference: Reference, placement: Placement) -> int:
     kept_area = reference.kept_size[0] * reference.kept_size[1]
     most = _CLOSE_AREA if placement.is_close else _MAX_AREA
     area = min(placement.area_px, most / max(placement.in_view, 0.02), max(kept_area, 4 * _MIN_AREA))
-    return math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
+    return step_for(area)
 
 
 def fine_step(reference: Reference, placement: Placement) -> int | None:
     """Return the resolution for a close look at a picture that is large in the frame. None if it is not."""
     area = min(placement.area_px / 3, _FINE_AREA / max(placement.in_view, 0.02), math.prod(reference.kept_size))
-    step = math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
+    step = step_for(area)
     return step if step > finest_step(reference, placement) and not placement.is_close else None
 
 
@@ -56,9 +56,8 @@ def examine(frame: Frame, reference: Reference, guess: Placement, prior: Prior, 
     if not guess.in_view or (step := fine_step(reference, guess)) is None:
         return None
     if not near:
-        if (
-            fit := align(frame, template(reference, step - 2), guess, prior, 8, enough=0.25)
-        ) is None or fit.score < 0.15:
+        fit = align(frame, template(reference, step - 2), guess, prior, 8, enough=0.25)
+        if fit is None or fit.score < 0.15:
             return None
         guess = fit.placement
     return align(frame, template(reference, step, 0j, True), guess, prior, 12, enough=0.8)

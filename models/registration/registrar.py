@@ -110,9 +110,8 @@ class Registrar:
             fit, certain = self._identified(now, fit)
             if self._expected not in (None, fit.template.reference.id) or not self._is_convincing(fit):
                 continue
-            if (
-                foreign := 0.0 if fit.template.is_fine and self._is_known(fit) else contradiction(fit)
-            ) <= self._tolerance(fit):
+            foreign = 0.0 if fit.template.is_fine and self._is_known(fit) else contradiction(fit)
+            if foreign <= self._tolerance(fit):
                 self._foreign, self._confidence = foreign, weigh(fit).confidence
                 pose = self._conclude(now, fit, certain)
                 break

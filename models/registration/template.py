@@ -75,6 +75,11 @@ class Template(Pattern):
 template = functools.lru_cache(32)(Template)
 
 
+def step_for(area: float) -> int:
+    """Return the resolution of a template with about this many pixels."""
+    return math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3)
+
+
 def template_size(reference: Reference, step: int) -> Size:
     """Return the size of a picture's template at the resolution `step`: whole blocks, and the margin."""
     side, stretch = 2 ** (step / STEPS_PER_OCTAVE), math.sqrt(min(max(reference.aspect, 1 / 16), 16))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...geometry.screen import Size
-from ..template import BLOCK, MARGIN, STEPS_PER_OCTAVE
+from ..template import BLOCK, MARGIN, STEPS_PER_OCTAVE, step_for
 from ..view import Box, Matrix, Placement, shift
 from .reel import Part, Still
 
@@ -33,7 +33,7 @@ class Layout:
         place, (left, top, right, bottom) = screen.adjusted(still.to_screen), _reaches(still.part)
         most = _MAX_AREA / max(place.in_view, 0.3) / (1 + (left + right) / 2) / (1 + (top + bottom) / 2)
         area = min(place.area_px / _FRAME_PIXELS if place.in_view else 1, most)
-        side = 2 ** ((math.floor(math.log2(area) / 2 * STEPS_PER_OCTAVE + 0.3) - coarser) / STEPS_PER_OCTAVE)
+        side = 2 ** ((step_for(area) - coarser) / STEPS_PER_OCTAVE)
         stretch = math.sqrt(min(max(still.grey.shape[1] / still.grey.shape[0], 1 / 16), 16))
         width, height = (max(round(length / BLOCK), 2) * BLOCK for length in (side * stretch, side / stretch))
         return _layout(still.part, (width, height))
