@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
+NODE_BIN := node_modules/.bin
+BUNDLE := $(NODE_BIN)/esbuild client/js/index.ts --bundle --format=esm --target=es2023 --minify-whitespace --line-limit=400 \
+	--log-level=warning --banner:js="// gazed in a web page. Built by make js from client/js/; docs/browser.md is the manual."
 PACKAGES := analysis cli client daemon drivers models
 # Between them, these use every dependency, and need few of the `dev` extra's tools.
 LOWEST_TESTS := tests/models/saliency tests/models/attention tests/models/prediction tests/drivers/readers \
@@ -11,7 +14,7 @@ LOWEST_TESTS := tests/models/saliency tests/models/attention tests/models/predic
 	tests/daemon/outputs/test_*.py tests/daemon/outputs/web/test_websocket.py \
 	tests/service/test_access.py tests/service/test_seccomp.py
 
-.PHONY: demo test test-lowest test-service check bench constraints clean
+.PHONY: demo test test-lowest test-service check check-js js bench constraints clean
 
 demo: .venv/installed
 	@$(BIN)/gazed demo $(ARGS)
@@ -30,13 +33,22 @@ test-service: .venv/installed-dev
 	$(BIN)/pytest --exitfirst --verbose --capture=no tests/service/booted/follow_the_page.py $(ARGS)
 
 # The folders import each other relatively, so mypy has to see them inside a folder named gazed.
-check: .venv/installed-dev
+check: .venv/installed-dev check-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache
 	mkdir -p .venv/typecheck/gazed
 	for package in $(PACKAGES); do ln -sfn "$(CURDIR)/$$package" .venv/typecheck/gazed/$$package; done
 	cd .venv/typecheck && ../bin/mypy --config-file ../../pyproject.toml $(PACKAGES:%=-p gazed.%)
+
+check-js: node_modules/installed
+	$(NODE_BIN)/biome ci --error-on-warnings
+	$(NODE_BIN)/tsc
+	$(BUNDLE) | cmp -s - client/gazed.js || { echo "client/gazed.js is out of date: run make js"; exit 1; }
+
+# The module is committed, so that installing gazed needs no Node.js.
+js: node_modules/installed
+	$(BUNDLE) --outfile=client/gazed.js
 
 bench: .venv-bench/installed
 	$(BENCH_BIN)/python -m benchmarks $(ARGS)
@@ -45,7 +57,11 @@ constraints: .venv/installed-dev
 	$(BIN)/pip freeze --all --exclude-editable --exclude pip > constraints.txt
 
 clean:
-	rm -rf .venv .venv-* build dist *.egg-info
+	rm -rf .venv .venv-* node_modules build dist *.egg-info
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -26,7 +26,7 @@ def test_ui(gazed_daemon):
 def checkout(tmp_path_factory):
     """A copy, since a build leaves files behind."""
     folder = tmp_path_factory.mktemp("checkout") / "gazed"
-    ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "tests", "docs")
+    ignored = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", "build", "node_modules", "tests", "docs")
     return shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored)
 
 
@@ -83,6 +83,7 @@ def test_the_wheels_hold_every_source_and_share_no_file(checkout, wheels):
     sources = [path for folder in (*LAYERS, "systemd") for path in (checkout / folder).rglob("*") if path.is_file()]
     whole = {f"gazed/{path.relative_to(checkout)}" for path in sources}
     whole -= {"gazed/client/pyproject.toml", "gazed/client/gazed-client.pth"}
+    whole = {name for name in whole if not name.startswith("gazed/client/js/")}  # gazed.js is built from these.
     assert contents(wheels["gazed"]) == whole
     client = {f"gazed-client/{name}" for name in whole if name.startswith("gazed/client/")}
     assert contents(wheels["gazed-client"]) == {*client, "gazed-client.pth"}
