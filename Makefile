@@ -1,20 +1,13 @@
-PYTHON ?= python3
+# ONNX Runtime and lz4 have no build for a newer one yet.
+PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 NODE_BIN := node_modules/.bin
 BUNDLE := $(NODE_BIN)/esbuild client/js/index.ts --bundle --format=esm --target=es2023 --minify-whitespace --line-limit=400 \
 	--log-level=warning --banner:js="// gazed in a web page. Built by make js from client/js/; docs/browser.md is the manual."
 PACKAGES := analysis cli client daemon drivers models
-# Between them, these use every dependency, and need few of the `dev` extra's tools.
-LOWEST_TESTS := tests/models/saliency tests/models/attention tests/models/prediction tests/drivers/readers \
-	tests/models/registration/test_registrar.py tests/client/test_clients.py tests/drivers/test_folders.py \
-	tests/client/test_commands.py tests/drivers/video/test_x11_screen.py tests/cli/test_demo.py \
-	tests/analysis/report tests/analysis/training tests/analysis/export/test_tables.py \
-	tests/daemon/config/test_loading.py tests/daemon/stimuli tests/daemon/sources/test_live.py \
-	tests/daemon/outputs/test_*.py tests/daemon/outputs/web/test_websocket.py \
-	tests/service/test_access.py tests/service/test_seccomp.py
 
-.PHONY: demo test test-lowest test-service check check-js js bench constraints clean
+.PHONY: demo test test-client test-service check check-js js bench constraints clean
 
 demo: .venv/installed
 	@$(BIN)/gazed demo $(ARGS)
@@ -23,11 +16,8 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
-# An old library calls what its newer dependencies have deprecated, which is no fault of gazed's.
-test-lowest: .venv-lowest/installed .venv-lowest-client/installed
-	.venv-lowest/bin/pytest --numprocesses 3 --dist worksteal -W ignore::DeprecationWarning $(LOWEST_TESTS) \
-		-k "not museum" $(ARGS)
-	PATH="$(CURDIR)/.venv-lowest/bin:$$PATH" .venv-lowest-client/bin/pytest --noconftest tests/service/client_alone.py
+test-client: .venv-client/installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" .venv-client/bin/pytest --noconftest tests/service/client_alone.py
 
 test-service: .venv/installed-dev
 	$(BIN)/pytest --exitfirst --verbose --capture=no tests/service/booted/follow_the_page.py $(ARGS)
@@ -80,17 +70,9 @@ node_modules/installed: package.json
 	$(BENCH_BIN)/pip install --quiet --force-reinstall --no-deps opencv-contrib-python-headless
 	touch $@
 
-# Makes the target's environment: the project $(1) with the oldest version of each dependency that it declares, and the
-# test tools $(2) as pinned.
-define install_lowest
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) --compile-bytecode --resolution lowest-direct $(1)
-	$(BIN)/uv pip install --quiet --python $(@D) -c constraints.txt pytest pytest-timeout $(2)
+# gazed-client alone, on the oldest Python and the oldest version of each dependency that it declares.
+.venv-client/installed: .venv/installed-dev $(wildcard client/*.* client/protocol/*.py)
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --resolution lowest-direct --reinstall ./client
+	$(BIN)/uv pip install --quiet --python $(@D) -c constraints.txt pytest pytest-timeout
 	touch $@
-endef
-
-.venv-lowest/installed: .venv/installed-dev
-	$(call install_lowest,-e ".[deep]",hypothesis playwright pytest-xdist)
-
-.venv-lowest-client/installed: .venv/installed-dev $(wildcard client/*.* client/protocol/*.py)
-	$(call install_lowest,--reinstall ./client)

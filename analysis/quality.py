@@ -28,7 +28,7 @@ class Quality:
     squared_steps_deg2: float = 0.0
 
     @classmethod
-    def total(cls, parts: Iterable["Quality"]) -> "Quality":
+    def total(cls, parts: Iterable[Quality]) -> Quality:
         """Return the quality of several sources together."""
         return cls(*map(sum, zip(*map(astuple, parts), strict=True)))
 

@@ -33,7 +33,7 @@ def viewer(scene: str, seed: int, noise_deg: float = 0.05) -> World:
 @cache
 def film(scene: str, seed: int) -> list[Pose]:
     world = viewer(scene, seed)
-    registrar = registrar_for(uncalibrated(world.lens), map(Reference.build, PICTURES, PICTURES.values()))
+    registrar = registrar_for(uncalibrated(world.lens), map(Reference.build, PICTURES, PICTURES.values(), strict=True))
     return [registrar.process(world.frame(t_us), t_us) for t_us in range(7_000, FILM_US, 40_000)]
 
 

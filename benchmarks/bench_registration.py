@@ -119,7 +119,7 @@ def thousand(photographs: dict, references: dict, sift_ms: float) -> Iterator[Ro
     world = World({}, seed=0, scene=SCENES["chin_rest"])
     empty = world.frame(0)
     tracemalloc.start()
-    registrar = registrar_for(uncalibrated(world.lens), map(Reference.from_bytes, ids, stored))
+    registrar = registrar_for(uncalibrated(world.lens), map(Reference.from_bytes, ids, stored, strict=True))
     registrar.process(empty, 0)
     yield Row(f"index of {len(ids):,} pictures", tracemalloc.get_traced_memory()[0] / 1e6, "MB", at_most=100)
     tracemalloc.stop()

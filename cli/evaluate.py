@@ -64,7 +64,7 @@ def evaluate(
     click.echo(json.dumps(tables) if as_json else "\n\n".join(_text(table) for table in tables.values() if table))
 
 
-def _averages(scores: "Sequence[Score]", *keys: str) -> Table:
+def _averages(scores: Sequence[Score], *keys: str) -> Table:
     from ..analysis.training.evaluation import average
 
     groups = defaultdict(list)

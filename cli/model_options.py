@@ -43,7 +43,7 @@ class Data:
     sources: tuple[Path, ...]
     split: str
     scales: tuple[float, ...]
-    content: "Content | None"
+    content: Content | None
     video: Path | None
     screen_video: Path | None
     select: dict[str, str]
@@ -53,18 +53,18 @@ class Data:
     overrides: tuple[str, ...]
 
     @classmethod
-    def take(cls, options: dict[str, Any]) -> "Data":
+    def take(cls, options: dict[str, Any]) -> Data:
         """Build it from a command's options, and remove those that it uses from the dict."""
         return cls(**{field.name: options.pop(field.name) for field in fields(cls)})
 
-    def read(self) -> "tuple[list[Example], Content]":
+    def read(self) -> tuple[list[Example], Content]:
         """Return the examples, and the kind of picture that most of them are."""
         sources = list(dict.fromkeys(self.sources))
         folders = [path for path in sources if _is_data_set(path)]
         examples = [*self._read_folders(folders), *self._read_recordings([p for p in sources if p not in folders])]
         return examples, self.content or Counter(example.content for example in examples).most_common(1)[0][0]
 
-    def _read_folders(self, folders: Sequence[Path]) -> "Iterator[Example]":
+    def _read_folders(self, folders: Sequence[Path]) -> Iterator[Example]:
         from ..analysis.training.dataset import load_folder
 
         if folders and self.select:
@@ -76,7 +76,7 @@ class Data:
             for example in load_folder(folder, None if self.split == "all" else self.split, scale):
                 yield replace(example, name=str(folder / example.name)) if len(self.sources) > 1 else example
 
-    def _read_recordings(self, paths: Sequence[Path]) -> "list[Example]":
+    def _read_recordings(self, paths: Sequence[Path]) -> list[Example]:
         if not paths:
             return []
         from ..analysis.training.recorded import recorded_examples
@@ -89,7 +89,7 @@ class Data:
             "no fixation in the recordings is on a known picture; if they only name the pictures, give --stimuli"
         )
 
-    def _read_sessions(self, path: Path) -> "list[Session]":
+    def _read_sessions(self, path: Path) -> list[Session]:
         from ..analysis.playback import Job
         from ..analysis.session import read_sessions
 

@@ -64,7 +64,7 @@ addresses_option = click.option(
 )
 
 
-def read_config(config_file: Path | None, overrides: tuple[str, ...], stimuli: Path | None = None) -> "Config":
+def read_config(config_file: Path | None, overrides: tuple[str, ...], stimuli: Path | None = None) -> Config:
     """Return the configuration that `--config`, `--set` and `--stimuli` give, or raise GazedError."""
     from msgspec.structs import replace
 

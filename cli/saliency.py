@@ -26,7 +26,7 @@ def saliency(
     images: tuple[Path, ...],
     output: Path,
     model_name: str,
-    content: "Content",
+    content: Content,
     depth: Path | None,
     focal_px: float | None,
     binary: bool,

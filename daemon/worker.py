@@ -3,10 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar, TypeVarTuple
-
-Result = TypeVar("Result")
-Arguments = TypeVarTuple("Arguments")
 
 
 class Worker(ThreadPoolExecutor):
@@ -15,7 +11,9 @@ class Worker(ThreadPoolExecutor):
     def __init__(self, name: str) -> None:
         super().__init__(1, name)
 
-    def call(self, job: Callable[[*Arguments], Result], *arguments: *Arguments) -> asyncio.Future[Result]:
+    def call[*Arguments, Result](
+        self, job: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> asyncio.Future[Result]:
         """Queue a job, and return its result for the event loop to await."""
         return asyncio.get_running_loop().run_in_executor(self, job, *arguments)
 

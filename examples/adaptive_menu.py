@@ -38,7 +38,7 @@ class Menu:
         self._messages = gazed.subscribe("region", "stats")
         gazed.show("menu", image=screenshot(), content="page", regions=REGIONS)
 
-    def update(self) -> "Menu":
+    def update(self) -> Menu:
         """Call this once a frame. It never waits."""
         for message in self._messages.pending():
             if isinstance(message, RegionEvent) and message.phase == "dwell":

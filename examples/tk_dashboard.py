@@ -49,7 +49,9 @@ class Dashboard:
     def __init__(self, root: tk.Tk, gazed: Client, patience_s: float = 3.0) -> None:
         self.tiles = {name: Tile(root, name) for name in PUMPS}
         for index, tile in enumerate(self.tiles.values()):
-            tile.grid(row=index // 2, column=index % 2)
+            tile.grid(row=index // 2, column=index % 2, sticky="nsew")
+        root.columnconfigure((0, 1), minsize=340)  # Large enough to look at, whichever fonts this Tk has.
+        root.rowconfigure((0, 1), minsize=190)
         self._root, self._gazed, self._patience_s = root, gazed, patience_s
         self._messages = gazed.subscribe("change", "region", "stimulus")
         self._screen: Stimulus | None = None

@@ -19,7 +19,7 @@ MODEL_NAMES = (
 )
 
 
-def load_model(name_or_path: str | os.PathLike[str] = "fast", content: "Content" = "photo") -> "Model":
+def load_model(name_or_path: str | os.PathLike[str] = "fast", content: Content = "photo") -> Model:
     """Return one of `MODEL_NAMES`, or the model in a file that `gazed train` wrote. Never downloads.
 
     `content` chooses between the weights for photographs and for pages, which `fast` and `deep` have.

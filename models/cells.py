@@ -63,7 +63,7 @@ def transfer(plane: Map, source: Rect, target: Rect, shape: tuple[int, ...]) -> 
     """Pour the mass of a plane that covers `source` into a grid that covers `target`. What falls outside is lost."""
     down = _shares(source[1], source[3], plane.shape[0], target[1], target[3], shape[0])
     across = _shares(source[0], source[2], plane.shape[1], target[0], target[2], shape[1])
-    return down @ plane @ across.T
+    return np.asarray(down @ plane @ across.T)
 
 
 def cover(part: Rect, size_px: Size, shape: tuple[int, ...]) -> Map:

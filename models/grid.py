@@ -14,7 +14,7 @@ class Grid(msgspec.Struct, frozen=True):
     cells: bytes  # Row-major, little-endian float32.
 
     @classmethod
-    def pack(cls, array: NDArray[np.floating] | NDArray[np.bool_]) -> "Grid":
+    def pack(cls, array: NDArray[np.floating] | NDArray[np.bool_]) -> Grid:
         """Copy a two-dimensional array into a grid, as float32."""
         return cls((array.shape[0], array.shape[1]), array.astype("<f4").tobytes())
 

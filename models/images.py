@@ -29,7 +29,7 @@ _SAVE_AGAIN = "save it as a PNG"
 warnings.filterwarnings("ignore", message="Image size .* could be decompression bomb")
 
 
-def open_image(data: bytes) -> "Pillow.Image":
+def open_image(data: bytes) -> Pillow.Image:
     """Read only the header, and refuse a file past the limits."""
     from PIL import Image as Pillow
 
@@ -39,7 +39,7 @@ def open_image(data: bytes) -> "Pillow.Image":
         image = Pillow.open(io.BytesIO(data), formats=_FORMATS)
     except Pillow.DecompressionBombError:
         raise GazedError(f"the image has more than the limit of {MAX_IMAGE_PIXELS:,} pixels") from None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         if data.startswith(_TIFF_MAGIC):
             raise GazedError(f"the TIFF file is damaged, or is of a kind such as float colour; {_SAVE_AGAIN}") from None
         raise GazedError("not a PNG, JPEG, WebP, BMP, TIFF or GIF image") from None

@@ -25,7 +25,7 @@ class Snapshot:
     scale: int  # Original pixels to one of `rgb`, across and down. An odd last row or column is dropped.
 
     @classmethod
-    def of(cls, t_us: int, pixels: Image, to_rgb: int | None = None) -> "Snapshot":
+    def of(cls, t_us: int, pixels: Image, to_rgb: int | None = None) -> Snapshot:
         """Shrink RGB pixels, or others that the OpenCV conversion `to_rgb` turns into RGB."""
         small, scale = pixels, scale_for(size_of(pixels))
         for _ in range(scale.bit_length() - 1):
@@ -33,7 +33,7 @@ class Snapshot:
         rgb = small if to_rgb is None else np.asarray(cv2.cvtColor(small, to_rgb), np.uint8)
         return cls(t_us, size_of(pixels), rgb, scale)
 
-    def resized(self, size_px: Size) -> "Snapshot":
+    def resized(self, size_px: Size) -> Snapshot:
         """Return the snapshot that an original of another size would have given."""
         if size_px == self.size_px:
             return self

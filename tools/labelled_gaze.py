@@ -42,7 +42,7 @@ class Trial:
         rows = zip(self.t_us.tolist(), self.gaze_deg.tolist(), strict=True)
         return [(t_us, None, None) if math.isnan(z.real) else (t_us, z.real, z.imag) for t_us, z in rows]
 
-    def take(self, kept: slice | NDArray[np.intp]) -> "Trial":
+    def take(self, kept: slice | NDArray[np.intp]) -> Trial:
         """Return the trial with only these samples and their labels."""
         return Trial(self.name, self.t_us[kept], self.gaze_deg[kept], self.labels[:, kept])
 

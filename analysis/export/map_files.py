@@ -55,5 +55,5 @@ def _is_earlier_run(image: Path, folder: Path) -> bool:
         is_map = np.isclose(attention.sum(), 1, atol=1e-3) or np.isin(attention, (0, 1)).all()
         rgb, drawn_rgb = decode_image(image.read_bytes()), decode_image(overlay_file.read_bytes())
         return bool(is_map) and np.array_equal(overlay(rgb, np.array(attention)), drawn_rgb)
-    except (OSError, ValueError, EOFError, GazedError, Pillow.DecompressionBombError):
+    except OSError, ValueError, EOFError, GazedError, Pillow.DecompressionBombError:
         return False

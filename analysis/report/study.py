@@ -52,7 +52,7 @@ class Picture:
     glimpse: Glimpse | None = None
 
     @cached_property
-    def comparable(self) -> "Picture | None":
+    def comparable(self) -> Picture | None:
         """The picture with only those looks that maps may be scored on, if there are any."""
         looks = [look for look in self.looks if look.is_comparable]
         return replace(self, looks=looks) if looks else None

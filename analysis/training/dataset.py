@@ -77,7 +77,7 @@ class Example:
         """Return the human saliency map: a Gaussian of `sigma_deg` at each fixation, summing to 1."""
         return fixation_density(self.counts(shape), self.size_px, sigma_deg * self.px_per_degree)
 
-    def first(self, count: int | None) -> "Example":
+    def first(self, count: int | None) -> Example:
         """Keep only each scanpath's first fixations."""
         return replace(self, scanpaths=tuple(replace(p, points_xy=p.points_xy[:count]) for p in self.scanpaths))
 

@@ -1,7 +1,7 @@
 """Fits any saliency model, and its next-fixation model, to pictures with fixations."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,7 +21,6 @@ from ...models.saliency.svm import SvmMap, svm_features
 from ...models.saliency.weights import Cues, Likelihood, Readout, Svm, Weights
 from .dataset import Example
 
-Item = TypeVar("Item")
 HumanMap = Callable[[Example, Shape], Map]
 
 SCHEDULES = {
@@ -95,7 +94,7 @@ def fit_svm(
         banks.append(features)
         top = most_salient(human_map(example, features.shape[1:]))
         for label in (False, True) if top.any() else ():
-            samples.append(rng.choice(features[:, top == label].T, SVM_SAMPLES, replace=top.sum() < SVM_SAMPLES))
+            samples.append(rng.choice(features[:, top == label].T, SVM_SAMPLES, replace=bool(top.sum() < SVM_SAMPLES)))
             labels += [label] * SVM_SAMPLES
     if not samples:
         raise GazedError("no place on any picture was looked at more than the rest, so there is nothing to learn")
@@ -208,7 +207,7 @@ def _part(report: Report, start: float, end: float) -> Report:
     return lambda fraction: report(start + (end - start) * fraction)
 
 
-def _reporting(items: Sequence[Item], report: Report) -> Iterator[Item]:
+def _reporting[Item](items: Sequence[Item], report: Report) -> Iterator[Item]:
     for done, item in enumerate(items, start=1):
         yield item
         report(done / len(items))

@@ -23,7 +23,7 @@ def check_replaceable(path: Path) -> None:
         try:
             with path.open("rb") as file:
                 msgspec.json.decode(file.read(MAX_FILE_BYTES), type=_AnyVersion)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise GazedError(f"{path} is not a model file, so not even --overwrite replaces it") from None
 
 

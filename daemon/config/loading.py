@@ -99,7 +99,7 @@ def _override(assignment: str) -> tuple[str, _Given]:
         raise GazedError(f"--set takes key=value, not {assignment!r}")
     try:
         return key, _Given(tomllib.loads(f"value = {text}")["value"], text=text)
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except tomllib.TOMLDecodeError, RecursionError:
         return key, _Given(text)
 
 

@@ -54,7 +54,7 @@ class OpenRecording:
     synced_s: float = 0.0
 
     @classmethod
-    def create(cls, folder: Path, header: Header, t_us: int) -> "OpenRecording":
+    def create(cls, folder: Path, header: Header, t_us: int) -> OpenRecording:
         """Start a new file, named after the time and the participant."""
         label = re.sub(r"[^A-Za-z0-9]+", "-", header.participant or "")[:40].strip("-")
         stem = "_".join(filter(None, (time.strftime("%Y%m%dT%H%M%SZ", time.gmtime()), label)))

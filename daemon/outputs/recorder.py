@@ -91,7 +91,7 @@ class Recorder(Output):
         if recording := self._detach():
             try:
                 await asyncio.wait_for(self._write(recording, last=True), _CLOSING_S)
-            except (RequestError, TimeoutError):
+            except RequestError, TimeoutError:
                 log.error("%s is unfinished: the disk did not take its end", recording.path)
         self._worker.abandon()
 

@@ -7,7 +7,7 @@ import os
 import time
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import zmq
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from zmq.auth.asyncio import AsyncioAuthenticator
 
 log = logging.getLogger(__name__)
-Socket = TypeVar("Socket", bound="zmq.Socket[Any]")
 _DOMAIN = "gazed"
 
 
@@ -91,7 +90,7 @@ class Sockets(Part):
         for lock in self._locks:
             os.close(lock)
 
-    def bind(self, socket: Socket, address: str, setting: str, *, max_frame_bytes: int) -> str:
+    def bind(self, socket: zmq.Socket[Any], address: str, setting: str, *, max_frame_bytes: int) -> str:
         """Return the address as bound, with its port if that was left to chance."""
         self._bound.append(socket)
         socket.linger = 0
@@ -122,7 +121,7 @@ class Sockets(Part):
             )
         return f"tcp://{'127.0.0.1' if host == 'localhost' else host}:{port}"
 
-    def _bind_ipc(self, socket: Socket, address: str, setting: str) -> None:
+    def _bind_ipc(self, socket: zmq.Socket[Any], address: str, setting: str) -> None:
         if address.startswith(("ipc://@", "ipc://*")):
             raise GazedError(f"{setting}: an ipc:// address must be a path, which has permissions")
         path = Path(address.removeprefix("ipc://")).absolute()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -15,8 +14,6 @@ from ...models.pipeline.inputs import Eye, Sample
 from ..config.geometry import Geometry
 from ..config.settings import Config
 from .replay_file import ReplayFile, Step
-
-_Item = TypeVar("_Item", bound=Step | Eye)
 
 
 class TrackerFile(ReplayFile):
@@ -69,7 +66,7 @@ class TrackerFile(ReplayFile):
         return [*self._source.warnings, *self._notes]
 
 
-def _rescaled(step: _Item, from_px: Size, to_px: Size) -> _Item:
+def _rescaled[Item: Step | Eye](step: Item, from_px: Size, to_px: Size) -> Item:
     if not isinstance(step, Sample | Eye) or step.x is None or step.y is None:
         return step
     x, y = image_to_screen(step.x, step.y, from_px, (0, 0, *to_px))

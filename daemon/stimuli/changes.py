@@ -20,7 +20,7 @@ _SCROLL_REST_US = 55_000
 
 @dataclass
 class _Watch:
-    detector: "ChangeDetector"
+    detector: ChangeDetector
     seen: Snapshot
     rests_until_us: int = -(2**62)
 

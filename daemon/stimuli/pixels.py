@@ -29,7 +29,7 @@ class Preview(NamedTuple):
     jpeg: Callable[[], bytes]  # Call it on a worker.
 
     @classmethod
-    def of(cls, id: str, snapshot: Snapshot) -> "Preview":
+    def of(cls, id: str, snapshot: Snapshot) -> Preview:
         """Return one that is compressed only if somebody asks for it."""
         jpeg = cache(lambda: encode_jpeg(fit_within(snapshot.rgb, PREVIEW_PIXELS)))
         return cls(id, snapshot.t_us, snapshot.size_px, jpeg)
@@ -49,12 +49,12 @@ class Pixels:
     has_depth: bool = False  # Then it is mapped as a whole, with its depth.
 
     @classmethod
-    def of(cls, entry: Entry, t_us: int, mapped: Rect | None) -> "Pixels":
+    def of(cls, entry: Entry, t_us: int, mapped: Rect | None) -> Pixels:
         """Return those of a picture that is shown at `t_us`."""
         held = copy(entry)  # The library lets go of a filed picture's data once it has been repainted.
         return cls(entry.digest, entry.content, t_us, cache(partial(_decoded, held)), mapped, has_depth=entry.has_depth)
 
-    def redated(self, t_us: int) -> "Pixels":
+    def redated(self, t_us: int) -> Pixels:
         """Return these pixels as if they had been shown at `t_us`."""
         if self.newest is None:
             return replace(self, shown_us=t_us)

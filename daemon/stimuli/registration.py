@@ -213,7 +213,7 @@ class RegistrationWorker(Part):
         self._is_lost = since_us is not None and t_us - since_us > _LOST_US
         return RegisteredFrame(frame, lens, poses[SCREEN], camera_px, tuple(poses.items())[1:])
 
-    def _screen_pose(self, screen: "ScreenRegistrar", frame: Image, t_us: int) -> Pose:
+    def _screen_pose(self, screen: ScreenRegistrar, frame: Image, t_us: int) -> Pose:
         pose = screen.process(frame, t_us)
         self.screen_delay_us = delay.latency_us if (delay := screen.delay) else None
         return (

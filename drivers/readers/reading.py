@@ -5,14 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
-from typing import TypeVar
 
 from ...client.protocol.errors import GazedError
 from .numbers import DecimalMark, is_missing, standard_form, to_float
 from .table import Table, key
 from .text import MAX_LINE_CHARS, Lines, split, split_record
 
-T = TypeVar("T")
 Sift = Callable[[Iterator[list[str]], "Reading"], Iterator[list[str]]]  # Passes on the rows that are wanted.
 
 MAX_POSITION = 1e7
@@ -47,7 +45,7 @@ class Reading:
         """How many bad rows there have been so far."""
         return self._problems[BAD_ROWS].count if BAD_ROWS in self._problems else 0
 
-    def rows(self, parse: Callable[[list[str], "Reading"], T | None], sift: Sift | None = None) -> Iterator[T]:
+    def rows[T](self, parse: Callable[[list[str], Reading], T | None], sift: Sift | None = None) -> Iterator[T]:
         """Yield what `parse` makes of each row. It raises ValueError or IndexError for a bad one."""
         for cells in sift(self.records(), self) if sift else self.records():
             try:

@@ -62,7 +62,7 @@ def split_record(text: str, separator: str) -> list[str] | None:
     """Return the cells of a record that may span lines, or None unless its quotes are all in order."""
     try:
         (cells,) = csv.reader(io.StringIO(text), delimiter=separator[0], skipinitialspace=True, strict=True)
-    except (csv.Error, ValueError):
+    except csv.Error, ValueError:
         return None
     return cells
 

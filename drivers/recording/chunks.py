@@ -81,5 +81,5 @@ def _open(data: bytes, size: int, crc: int) -> list[McapRecord]:
         if size > _MAX_CHUNK_BYTES or zstandard.frame_content_size(data) not in (size, -1):
             return []
         return breakup_chunk(chunk, validate_crc=True)
-    except (zstandard.ZstdError, McapError, ValueError, OverflowError, struct.error):
+    except zstandard.ZstdError, McapError, ValueError, OverflowError, struct.error:
         return []

@@ -126,7 +126,7 @@ class _Reader:
     last_us: int | None = None
     ended: bool = False
 
-    def fork(self) -> "_Reader":
+    def fork(self) -> _Reader:
         chunks = Chunks(self.file, self.chunks.offset)
         return _Reader(self.file, chunks, dict(self.channels), list(self.unread), self.sequence)
 

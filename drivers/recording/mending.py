@@ -53,7 +53,7 @@ class Evidence:
     stats: Stats | None = None
 
     @classmethod
-    def gather(cls, records: Iterable[Record | Hole]) -> "Evidence":
+    def gather(cls, records: Iterable[Record | Hole]) -> Evidence:
         """Read what follows a hole, only as far as need be."""
         self = cls()
         open_questions = {"setup", "display", "correction"}
@@ -318,7 +318,7 @@ class Mender:
             return setup
         try:
             setup, self._lens_is_lost = _rebuilt_setup(status, self._config)
-        except (KeyError, TypeError, msgspec.ValidationError):  # The header is lost as well, or has no default.
+        except KeyError, TypeError, msgspec.ValidationError:  # The header is lost as well, or has no default.
             self._setup = None
             return None
         if self._lens_is_lost:

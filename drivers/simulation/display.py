@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -18,14 +18,12 @@ from ...models.geometry.screen import Screen, Size, fitted
 from ...models.images import Image
 from .scenes import Scene
 
-T = TypeVar("T")
-
 GREY = 128
 _INTEREST_CELLS = 40
 _NOTICE_US = 700_000  # While the screen keeps changing, the viewer takes it in anew this often.
 
 
-class History(Generic[T]):
+class History[T]:
     """The last few values of a setting. One thread may write while others read."""
 
     def __init__(self) -> None:
@@ -51,7 +49,7 @@ class Slide:
     rgb: Image
     rect: Rect
     clip: Rect | None = None
-    under: "Slide | None" = None
+    under: Slide | None = None
 
     @property
     def size_px(self) -> Size:

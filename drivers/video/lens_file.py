@@ -97,7 +97,7 @@ def _stored_lens(path: Path) -> Lens:
         model = storage.getNode("distortion_model").string()
         fisheye = bool(_first(storage, ("fisheye_model",)).any()) or model in ("fisheye", "equidistant")
         from_cloud = path.name == SCENE_CAMERA or not storage.getNode("serial_number").empty()
-    except (cv2.error, SystemError, ValueError):  # The constructor's cv2.error arrives as a SystemError.
+    except cv2.error, SystemError, ValueError:  # The constructor's cv2.error arrives as a SystemError.
         raise GazedError(
             f"{path} is not an OpenCV calibration file (YAML, XML or JSON from FileStorage), "
             f"Pupil's {SCENE_CAMERA} or a file named *.intrinsics"

@@ -42,7 +42,7 @@ def with_frames(source: GazeFile, path: Path, latency_us: int) -> Iterator[Step]
         )
 
 
-def _in_capture_order(source: GazeFile, frames: "_Frames", hold_us: int) -> Iterator[Step]:
+def _in_capture_order(source: GazeFile, frames: _Frames, hold_us: int) -> Iterator[Step]:
     """Hold items back for `hold_us`, since a frame is learnt of after samples that came later than its capture."""
     held: deque[Sample | Show | Hide | Mark] = deque()
     for item in source.items():

@@ -66,7 +66,7 @@ class CapturedScreen(ScreenReader):
         finally:
             frames.unwanted.set()
 
-    def _follow(self, frames: "_Frames") -> None:
+    def _follow(self, frames: _Frames) -> None:
         steady, repeats = not is_stream(self._source), 0
         while not self._stopping.is_set():
             if not frames.ready.acquire(timeout=_SILENCE_S):

@@ -17,6 +17,7 @@ from ...models.images import Image
 from .screen_names import WAYLAND_ADVICE, Display
 from .screen_reader import ScreenFault
 
+_MFD_CLOEXEC = 1
 _ALL_PLANES = 0xFFFFFFFF
 _BGRX_MASKS = 0xFF0000, 0xFF00, 0xFF
 _REFUSED_RETRY_S = 2.0  # libxcb prints the server's reason each time.
@@ -34,7 +35,7 @@ class Area(NamedTuple):
     width: int
     height: int
 
-    def meets(self, other: "Area") -> bool:
+    def meets(self, other: Area) -> bool:
         """Whether the two share a pixel."""
         return -other.width < other.x - self.x < self.width and -other.height < other.y - self.y < self.height
 
@@ -149,7 +150,8 @@ class XConnection:
         if self._shared is not None:
             x(shm.key).Detach(self._segment)
         self._segment, self._shared = x.generate_id(), None
-        file = os.memfd_create("gazed-screen")
+        # Portable builds of Python have no `os.memfd_create`.
+        file = ctypes.CDLL(None).memfd_create(b"gazed-screen", _MFD_CLOEXEC)
         os.ftruncate(file, int(np.prod(shape)))
         memory = mmap.mmap(file, 0)
         # xcffib has no call that passes a file. libxcb closes it once it is sent.
@@ -200,7 +202,7 @@ def _why_not(display: Display, reason: str) -> ScreenFault:
         else:
             with socket.socket(socket.AF_UNIX) as probe:
                 probe.connect(f"/tmp/.X11-unix/X{display.number}")
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         advice = "Check screen.source against `echo $DISPLAY`. A system service has no display: use the user unit."
         return ScreenFault("has no X server that answers", advice)
     advice = "Run gazed as the user who is logged in at screen.source, or set XAUTHORITY to that session's file."

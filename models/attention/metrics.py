@@ -47,7 +47,7 @@ class Pooled(NamedTuple):
     human: NDArray[np.float64]  # Fixations, by the part of their map's range,
     chance: NDArray[np.float64]  # and as many as chance would put there.
 
-    def plus(self, other: "Pooled") -> "Pooled":
+    def plus(self, other: Pooled) -> Pooled:
         """Return the sums over the fixations of both."""
         return Pooled(
             self.z_scores + other.z_scores,

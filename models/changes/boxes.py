@@ -18,12 +18,12 @@ class Box(NamedTuple):
     bottom: int
 
     @classmethod
-    def whole(cls, pixels: Image) -> "Box":
+    def whole(cls, pixels: Image) -> Box:
         """All of `pixels`."""
         return cls(0, 0, pixels.shape[1], pixels.shape[0])
 
     @classmethod
-    def around(cls, mask: Image) -> "Box":
+    def around(cls, mask: Image) -> Box:
         """The smallest box that holds all that is set in `mask`."""
         x, y, width, height = cv2.boundingRect(mask)
         return cls(x, y, x + width, y + height)
@@ -47,35 +47,35 @@ class Box(NamedTuple):
         """A view of the part of `pixels` that lies in the box."""
         return pixels[max(self.top, 0) : max(self.bottom, 0), max(self.left, 0) : max(self.right, 0)]
 
-    def clip(self, other: "Box") -> "Box":
+    def clip(self, other: Box) -> Box:
         """The part that lies in `other`."""
         return Box(max(self[0], other[0]), max(self[1], other[1]), min(self[2], other[2]), min(self[3], other[3]))
 
-    def pad(self, by: int) -> "Box":
+    def pad(self, by: int) -> Box:
         """Larger by `by` on each side."""
         return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
-    def shift(self, x: int, y: int) -> "Box":
+    def shift(self, x: int, y: int) -> Box:
         """Moved right by `x` and down by `y`."""
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         """The same pixels, counted from the corner of `other`."""
         return self.shift(-other.left, -other.top)
 
-    def times(self, factor: int) -> "Box":
+    def times(self, factor: int) -> Box:
         """The same place in an image that is `factor` times as large."""
         return Box(self.left * factor, self.top * factor, self.right * factor, self.bottom * factor)
 
-    def transpose(self) -> "Box":
+    def transpose(self) -> Box:
         """With across and down exchanged."""
         return Box(self.top, self.left, self.bottom, self.right)
 
-    def gap(self, other: "Box") -> int:
+    def gap(self, other: Box) -> int:
         """The pixels between the two, along the axis that has more. It is negative if they overlap."""
         return max(self[0] - other[2], other[0] - self[2], self[1] - other[3], other[1] - self[3])
 
-    def share_in(self, other: "Box") -> float:
+    def share_in(self, other: Box) -> float:
         """How much of it lies in `other`, from 0 to 1."""
         return self.clip(other).area / max(self.area, 1)
 

@@ -29,7 +29,7 @@ class Difference:
     noisy: bool = False
 
     @classmethod
-    def between(cls, before: Image, after: Image) -> "Difference | None":
+    def between(cls, before: Image, after: Image) -> Difference | None:
         """Compare two RGB images of one size. None if they are all but equal."""
         faint = above(cv2.absdiff(before, after), FAINT)
         found = Box.around(faint.reshape(len(faint), -1))

@@ -34,7 +34,7 @@ class Motion:
             for left, reached in (changes, changes[::-1])
         )
 
-    def transpose(self) -> "Motion":
+    def transpose(self) -> Motion:
         """With across and down exchanged."""
         rest, fixed = (tuple(box.transpose() for box in boxes) for boxes in (self.rest, self.fixed))
         return Motion(

@@ -34,7 +34,7 @@ class Lens(msgspec.Struct, frozen=True):
     assumed: bool = False  # Whether it is the maker's usual lens, rather than a calibration of this camera.
 
     @classmethod
-    def from_fov(cls, size_px: Size, fov_deg: tuple[float, float], distortion: tuple[float, ...] = ()) -> "Lens":
+    def from_fov(cls, size_px: Size, fov_deg: tuple[float, float], distortion: tuple[float, ...] = ()) -> Lens:
         """Return a centred lens from its horizontal and vertical fields of view, taken without distortion."""
         fx, fy = (side / 2 / math.tan(math.radians(fov / 2)) for side, fov in zip(size_px, fov_deg, strict=True))
         return cls(size_px, (fx, fy), ((size_px[0] - 1) / 2, (size_px[1] - 1) / 2), distortion)
@@ -55,11 +55,11 @@ class Lens(msgspec.Struct, frozen=True):
         (fx, fy), (cx, cy) = self.focal_px, self.centre_px
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
-    def without_distortion(self) -> "Lens":
+    def without_distortion(self) -> Lens:
         """Return a pinhole camera of the same focal length."""
         return Lens(self.size_px, self.focal_px, self.centre_px)
 
-    def scaled(self, size_px: Size) -> "Lens":
+    def scaled(self, size_px: Size) -> Lens:
         """Return this lens for the same view resized to `size_px`."""
         if size_px == self.size_px:
             return self

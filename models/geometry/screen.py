@@ -37,7 +37,7 @@ class ScreenFacts(msgspec.Struct, frozen=True):
     size_mm: tuple[float, float] | None = None
     distance_mm: float | None = None
 
-    def over(self, other: "ScreenFacts") -> "ScreenFacts":
+    def over(self, other: ScreenFacts) -> ScreenFacts:
         """Return these facts, with the other's where these have none and it can be the same screen."""
         size_mm = other.size_mm
         if size_mm and self.size_px and other.size_px and _shape_gap(self.size_px, size_mm) > _SAME_SHAPE:

@@ -68,7 +68,7 @@ class _OpenFixation:
             if hit and hit[0] in self.pictured:
                 self.pictured[hit[0]].add_hit(hit)
 
-    def copy(self) -> "_OpenFixation":
+    def copy(self) -> _OpenFixation:
         pictured = {layer: replace(mean) for layer, mean in self.pictured.items()}
         return replace(self, tracked=replace(self.tracked), pictured=pictured)
 

@@ -28,7 +28,7 @@ class Placement(NamedTuple):
     window: Rect | None = None  # The part of `rect` that is not cut off, unless that is all of it.
 
     @classmethod
-    def of(cls, t_us: int, size_px: Size, show: Show | None, screen_px: Size | None) -> "Placement":
+    def of(cls, t_us: int, size_px: Size, show: Show | None, screen_px: Size | None) -> Placement:
         """Return the place that a `show` gives a picture on this screen."""
         rect = show and (show.rect or (screen_px and fitted(size_px, screen_px)))
         if not show or not rect:
@@ -85,7 +85,7 @@ class Layer:
                 self._earlier.appendleft(self.placement)
             self.placement = placement._replace(t_us=max(placement.t_us, self.placement.t_us))
 
-    def hit_screen(self, t_us: int, x: float, y: float) -> "Hit | None":
+    def hit_screen(self, t_us: int, x: float, y: float) -> Hit | None:
         """Return where a point of the screen lies on the picture, if the picture's place is known."""
         placement = self.placement
         if t_us < placement.t_us and self._earlier:
@@ -95,7 +95,7 @@ class Layer:
             return None
         return self, screen_to_image(x, y, size_px, rect), placement, window is not None and not holds(window, x, y)
 
-    def hit_image(self, x: float, y: float) -> "Hit":
+    def hit_image(self, x: float, y: float) -> Hit:
         """Return the hit for a point in the picture's own pixels."""
         _, size_px, rect, window = placement = self.placement
         return (

@@ -29,7 +29,7 @@ class Participant:
     correction_px: Point | None = None  # None until one is made or removed.
     results: dict[str, Result] = field(default_factory=dict)  # By label, until a recording has them.
 
-    def adopt(self, other: "Participant") -> None:
+    def adopt(self, other: Participant) -> None:
         """Take over what was made later, when nobody had said whose it was."""
         self.correction_px = other.correction_px or self.correction_px
         self.results |= other.results

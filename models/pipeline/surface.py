@@ -177,7 +177,7 @@ class Surface:
         is_current = not self.changing and pose.t_us >= max(self._commanded_us, self._void_until_us.get(id, pose.t_us))
         return is_current and (not self.is_held or self.layer(id) is not None)
 
-    def hand_over(self, id: str, other: "Surface") -> None:
+    def hand_over(self, id: str, other: Surface) -> None:
         """Move a recognised picture, with its showing, to a surface that is about to show or recognise it."""
         other.layers += filter(None, [self.layer(id)])
         self.layers = [layer for layer in self.layers if layer.showing.picture.id != id]

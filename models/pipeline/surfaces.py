@@ -26,7 +26,7 @@ class _Box(NamedTuple):
     surface: Surface
 
     @classmethod
-    def around(cls, corners: Iterable[Point], surface: Surface) -> "_Box":
+    def around(cls, corners: Iterable[Point], surface: Surface) -> _Box:
         xs, ys = zip(*corners, strict=True)
         return cls(min(xs), min(ys), max(xs), max(ys), surface)
 

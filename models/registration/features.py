@@ -21,13 +21,13 @@ class Features(NamedTuple):
     arms: NDArray[np.complex64]  # Size and direction. The ratio of two is the turn and zoom between them.
     codes: NDArray[np.int8]  # (n, DIMENSIONS)
 
-    def take(self, which: NDArray[np.intp]) -> "Features":
+    def take(self, which: NDArray[np.intp]) -> Features:
         """Return the features at these indices."""
         return Features(self.points[which], self.arms[which], self.codes[which])
 
     def unit_codes(self) -> Floats:
         """Return the descriptors as unit vectors, so that the product of two is their cosine."""
-        return self.codes * np.float32(1 / CODE_LENGTH)
+        return np.asarray(self.codes * np.float32(1 / CODE_LENGTH))
 
 
 class Vocabulary(NamedTuple):

@@ -25,14 +25,14 @@ class Lock(NamedTuple):
     to_image: Homography
 
     @classmethod
-    def of(cls, pose: Pose, lens: Lens) -> "Lock | None":
+    def of(cls, pose: Pose, lens: Lens) -> Lock | None:
         """Return the pose's lock, or None if it found no picture."""
         if pose.stimulus is None or pose.homography is None or pose.image_size_px is None:
             return None
         to_image = tuple(cv2.invert(np.array(pose.homography, float).reshape(3, 3))[1].ravel().tolist())
         return cls(pose.t_us, pose.stimulus, pose.image_size_px, Optics.of(pose, lens), pose.homography, to_image)
 
-    def since(self, old: "Lock") -> tuple[Homography, complex]:
+    def since(self, old: Lock) -> tuple[Homography, complex]:
         """Return the map from this scene to the old, and how far the picture's visible part has come.
 
         Both are in this lock's optics: another bend moves undistorted pixels though nothing has moved.

@@ -105,7 +105,7 @@ def _gains(levels: Floats, match: Floats, expected: Floats) -> Floats:
 
 
 def _detail(values: Floats) -> Floats:
-    return values - values @ PLANE.T @ PLANE
+    return np.asarray(values - values @ PLANE.T @ PLANE)
 
 
 def _residual(energy: Floats, match: Floats, expected: Floats, gain: Floats) -> Floats:

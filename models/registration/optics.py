@@ -31,18 +31,18 @@ class Optics:
         """Whether the lens is taken at its word, so that no bend is measured."""
         return self.lens.distorts and not self.lens.assumed
 
-    def bent(self, change: float) -> "Optics":
+    def bent(self, change: float) -> Optics:
         """Return these optics with more or less bend, within what a lens can have."""
         most = _MAX_UNBEND if self.lens.distorts else _MAX_BEND
         return Optics(self.lens, min(max(self.bend + change, _MIN_BEND), most))
 
-    def alternatives(self, lens: Lens) -> list["Optics"]:
+    def alternatives(self, lens: Lens) -> list[Optics]:
         """Return these optics, and then the others that a camera may have: an assumed `lens` may be there or not."""
         lenses = (lens, lens.without_distortion()) if lens.assumed else ()
         return [self, *(Optics(each) for each in lenses if each != self.lens)]
 
     @classmethod
-    def of(cls, pose: Pose, lens: Lens) -> "Optics":
+    def of(cls, pose: Pose, lens: Lens) -> Optics:
         """Return the optics that a pose was found with."""
         return cls(lens.without_distortion() if pose.without_lens else lens, pose.bend)
 

@@ -76,4 +76,5 @@ def _clockwise(corners: Floats) -> Floats:
     x, y = (corners - corners.mean(axis=0)).T
     corners = corners[np.argsort(np.arctan2(y, x))]
     sides = np.roll(corners, -1, axis=0) - corners
-    return np.roll(corners, -int(np.argmin(np.abs(np.arctan2(sides[:, 1], sides[:, 0])))), axis=0)
+    first = int(np.argmin(np.abs(np.arctan2(sides[:, 1], sides[:, 0]))))
+    return np.asarray(np.roll(corners, -first, axis=0))

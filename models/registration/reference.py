@@ -49,7 +49,7 @@ class Reference:
     words: NDArray[np.uint16]  # The vocabulary's nearest to each feature.
 
     @classmethod
-    def build(cls, id: str, rgb: Image) -> "Reference":
+    def build(cls, id: str, rgb: Image) -> Reference:
         """Prepare an RGB picture. This detects features, so it is worth storing the result with `to_bytes`."""
         grey = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
         size_px = grey.shape[1], grey.shape[0]
@@ -68,7 +68,7 @@ class Reference:
         return _header(body) + body
 
     @classmethod
-    def from_bytes(cls, id: str, data: bytes) -> "Reference":
+    def from_bytes(cls, id: str, data: bytes) -> Reference:
         """Restore a reference under this id. Raises ValueError unless this version's `to_bytes` wrote `data`."""
         body = data[len(_MAGIC) + 4 :]
         if not (body and data.startswith(_header(body))):

@@ -79,15 +79,15 @@ class Placement:
         flat = cv2.merge(self.optics.undistort(points_px[..., 0], points_px[..., 1]))
         return np.asarray(cv2.perspectiveTransform(flat, cv2.invert(self.matrix)[1]), np.float32)
 
-    def adjusted(self, within_picture: Matrix) -> "Placement":
+    def adjusted(self, within_picture: Matrix) -> Placement:
         """Return the placement after a 3 x 3 transform in the picture's coordinates."""
         return Placement(self.matrix @ within_picture, self.optics)
 
-    def before(self, within_picture: Matrix) -> "Placement":
+    def before(self, within_picture: Matrix) -> Placement:
         """Undo `adjusted`."""
         return self.adjusted(np.asarray(cv2.invert(within_picture)[1], np.float64))
 
-    def carried(self, within_scene: Matrix) -> "Placement":
+    def carried(self, within_scene: Matrix) -> Placement:
         """Return the placement after a 3 x 3 transform in undistorted scene pixels, such as the camera's turn."""
         return Placement(within_scene @ self.matrix, self.optics)
 

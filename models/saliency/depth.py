@@ -30,7 +30,7 @@ class Depth:
     points_m: NDArray[np.float32]  # (3, rows, columns): X, Y and Z along the optical axis. NaN where unknown.
 
     @classmethod
-    def from_array(cls, array: NDArray[np.generic], focal_px: float | None = None) -> "Depth":
+    def from_array(cls, array: NDArray[np.generic], focal_px: float | None = None) -> Depth:
         """Take float metres or integer millimetres, at any resolution. Zero, negative and non-finite are unknown.
 
         `focal_px` is in the array's pixels. An array of (rows, columns, 3) holds X, Y and Z, and needs none.
@@ -102,7 +102,7 @@ def _read_make3d(data: bytes) -> NDArray[np.generic]:
     if data.startswith(b"MATLAB 7.3"):
         raise GazedError("MATLAB 7.3 files are not read; save the depth with -v7")
     _check_inflated_size(data)
-    variables = loadmat(io.BytesIO(data), variable_names=["Position3DGrid"])  # type: ignore[arg-type]
+    variables = loadmat(io.BytesIO(data), variable_names=["Position3DGrid"])
     grid = variables.get("Position3DGrid")
     if grid is None or grid.ndim != 3 or grid.shape[2] < 3:
         raise GazedError("a Make3D file must hold Position3DGrid, of (rows, columns, 3 or 4)")

@@ -52,6 +52,7 @@ def test_an_unseen_alert_lights_up_until_it_is_seen(xvfb):
             print(alert, file=window.stdin, flush=True)
             return window.stdout.readline().strip()
 
+        wait_until(lambda: daemon.client.status()["stimulus"], 20)
         wait_until(lambda: any(region.rect[0] > 400 for region in daemon.client.latest("stimulus").regions), 20)
         daemon.follow([(f"Pump {number}", 250) for number in (4, 3, 2, 1)])
         assert lit("Pump 4") == ""

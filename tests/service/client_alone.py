@@ -1,4 +1,4 @@
-"""`make test-lowest` runs this where only gazed-client is installed, with the daemon's `gazed` command on PATH."""
+"""`make test-client` runs this where only gazed-client is installed, with the daemon's `gazed` command on PATH."""
 
 import asyncio
 import struct

@@ -63,7 +63,7 @@ def post(address, *frames):
         try:
             while len(answer) < 1000 and (more := connection.recv(1000)):
                 answer += more
-        except (TimeoutError, ConnectionResetError):
+        except TimeoutError, ConnectionResetError:
             pass
         return answer
 

@@ -95,7 +95,7 @@ def test_a_clock_that_runs_100_ppm_fast_for_an_hour_stays_within_a_sample():
     clock, true_us = DeviceClock(Counter()), np.arange(180_000) * 20_000
     delays_us = np.random.default_rng(0).exponential(2000, true_us.size).astype(int)
     devices_us, arrivals_us = (true_us * 1.0001).astype(int).tolist(), (true_us + delays_us).tolist()
-    mapped_us = np.array(list(map(clock.map, devices_us, arrivals_us)))
+    mapped_us = np.array(list(map(clock.map, devices_us, arrivals_us, strict=True)))
     assert np.abs(mapped_us - true_us)[50:].max() < 2000
 
 

@@ -52,7 +52,7 @@ class Frames(threading.Thread):
         try:
             header = msgspec.msgpack.decode(frames[1], type=FrameHeader)
             image = decode_frame(header, frames[2])
-        except (ValueError, IndexError, RecursionError, cv2.error):
+        except ValueError, IndexError, RecursionError, cv2.error:
             self._counts["corrupt_frames"] += 1
         else:
             self._on_frame(image, header.timestamp)

@@ -122,7 +122,7 @@ class PupilTracker(Tracker):
             frames = await self._bus.recv_multipart()
             try:
                 gaze = _decode_gaze(frames[1])
-            except (ValueError, IndexError, RecursionError):
+            except ValueError, IndexError, RecursionError:
                 self.counts["garbled"] += 1
             else:
                 self._gaze_us = now_us()

@@ -30,7 +30,7 @@ class DelayEvidence:
         What the screen showed before the first still, and after `end_us`, is unknown.
         """
         shown_us = t_us - self._delays_us
-        indices = np.searchsorted(times_us, shown_us, side="right") - 1
+        indices = np.searchsorted(np.asarray(times_us), shown_us, side="right") - 1
         known, curve = (indices >= 0) & (shown_us <= end_us), scores[indices]
         if not known.any() or (best := curve[known].max()) < _ALIKE:
             return False

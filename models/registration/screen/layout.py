@@ -28,7 +28,7 @@ class Layout:
     inner: Size
 
     @staticmethod
-    def of(still: Still, screen: Placement, coarser: int = 0) -> "Layout":
+    def of(still: Still, screen: Placement, coarser: int = 0) -> Layout:
         """Return the layout that suits a still's size in the frame, or one that is some steps `coarser`."""
         place, (left, top, right, bottom) = screen.adjusted(still.to_screen), _reaches(still.part)
         most = _MAX_AREA / max(place.in_view, 0.3) / (1 + (left + right) / 2) / (1 + (top + bottom) / 2)
@@ -58,7 +58,7 @@ class Layout:
         """The 3 x 3 transform from the coordinates of all that to the screen's."""
         (left, top, right, bottom), (width, height) = self.borders, self.inner
         to_part = shift((right - left) / width, (bottom - top) / height, self.size[0] / width, self.size[1] / height)
-        return shift(*self.part) @ to_part
+        return np.asarray(shift(*self.part) @ to_part)
 
     @functools.cached_property
     def regions(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

@@ -98,7 +98,7 @@ class Reel:
     def __init__(self, stills: Iterable[Still] = ()) -> None:
         self.stills = tuple(stills)
 
-    def since(self, t_us: int) -> "Reel":
+    def since(self, t_us: int) -> Reel:
         """Return the reel without the stills that were gone by then."""
         first = self._index(t_us)
         return Reel(self.stills[first:]) if first else self
@@ -167,7 +167,7 @@ class Chance(NamedTuple):
             return None
         return reel.moment(reel.view(self.frame, guess) if len(reel.stills) > 1 else None, self.when)
 
-    def aged(self) -> "Chance":
+    def aged(self) -> Chance:
         """Return this chance as it is once its snapshots have all come."""
         return Chance(self.frame, self.when._replace(complete=True))
 

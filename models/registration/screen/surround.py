@@ -57,7 +57,7 @@ def surround(layout: Layout, keyframe: Keyframe | None) -> tuple[Floats, NDArray
     if keyframe is None:
         return _blurred(outside * _DARK), unlearnt
     seen, inside = canvas(keyframe.frame, keyframe.screen.adjusted(layout.to_screen), layout.size, 0)
-    pixels = np.where(inside, seen / np.float32(keyframe.gain), np.float32(_DARK))
+    pixels = np.where(inside, seen / np.float32(keyframe.gain), _DARK).astype(np.float32, copy=False)
     if not keyframe.sure:
         _spread_inwards(pixels[top - _WALL : _WALL - bottom, left - _WALL : _WALL - right], _WALL)
         distances = cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_C, 3)

@@ -26,7 +26,7 @@ def test_a_trackers_file_gives_its_known_values(data, name):
     items = list(source.items())
     times = [t_us for t_us, _, _ in samples(items)]
     valid = sum(x is not None for _, x, _ in samples(items))
-    gap_us = max(map(int.__sub__, times[1:], times))
+    gap_us = max(map(int.__sub__, times[1:], times, strict=False))
     messages = sum(told[0] in ("Show", "Mark") for told in story(items))
     assert (len(times), valid, times[0], times[-1], gap_us, source.area_px, messages) == FILES[name]
     assert [warning for warning in source.warnings if "blink" not in warning] == []

@@ -68,7 +68,7 @@ def machine(tmp_path_factory):
 
 
 def test_it_installs_and_starts(machine):
-    install = quoted("python3 -m venv").replace(" .\n", f" {quoted('.[deep]')}\n")
+    install = quoted("python3.14 -m venv").replace(" .\n", f" {quoted('.[deep]')}\n")
     machine.run(install)
     machine.run(quoted("fetch deep"))
     machine.run(quoted("usermod").replace("USER", "admin"))

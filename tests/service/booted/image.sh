@@ -30,12 +30,13 @@ mkdir -p "$files"
 umask 022
 $sudo debootstrap --variant=minbase --include=dbus,linux-image-amd64,python3,qemu-guest-agent,sudo,systemd-sysv,udev \
     "$suite" "$root" "$mirror" >"$image/debootstrap.log" || { tail "$image/debootstrap.log"; exit 1; }
-$sudo apt-get install -qq -y --download-only python3-venv -o Dir::State="$root/var/lib/apt" \
-    -o Dir::State::status="$root/var/lib/dpkg/status" -o Dir::Cache="$root/var/cache/apt" \
-    -o Dir::Etc::sourcelist="$root/etc/apt/sources.list" -o Dir::Etc::sourceparts=- -o APT::Sandbox::User=root
+
+# Debian's own Python is too old, so the guest gets this checkout's.
+python=python$(cat .python-version)
+$sudo cp -aL "$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')" "$root/opt/$python"
+$sudo ln -s "/opt/$python/bin/$python" "$root/usr/local/bin/$python"
 
 # Unpacking and compiling the dependencies takes an emulated CPU very long, so the guest's pip finds them installed.
-python=$(readlink "$root/usr/bin/python3")
 site=/opt/gazed/lib/$python/site-packages
 .venv/bin/python -c 'import sys, tomllib
 project = tomllib.load(sys.stdin.buffer)["project"]
@@ -46,7 +47,7 @@ print(*project["dependencies"], *project["optional-dependencies"]["deep"], sep="
 .venv/bin/python -c 'import sys, huggingface_hub, gazed.drivers.backbone.fetch as model
 huggingface_hub.hf_hub_download(model.REPOSITORY, model.FILE_NAME, local_dir=sys.argv[1])' "$files/srv/hub"
 $sudo cp -r "$files/opt" "$files/srv" "$root"
-$sudo chroot "$root" python3 -m compileall -qq -x /tests/ "$site"
+$sudo chroot "$root" "$python" -m compileall -qq -x /tests/ "$site"
 
 $sudo cat "$root/vmlinuz" >"$image/kernel"
 $sudo cat "$root/initrd.img" >"$image/initrd"
