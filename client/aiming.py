@@ -24,14 +24,15 @@ def aim_at(name: str, shown: Stimulus, screen_px: Sequence[int] | None) -> Point
         window = _common(screen, _box(picture.rect), _box(picture.clip or picture.rect))
         for region in picture.regions:
             if region.name == name:
-                if point := next(_points(_outline(region, picture), window, covers), None):
-                    return point
+                for outline in _outlines(region, picture):
+                    if point := next(_points(outline, window, covers), None):
+                        return point
                 hidden_on = hidden_on or picture.stimulus
         covers.append(window)
     if hidden_on:
         raise GazedError(
             f"the region {name!r} of {hidden_on!r} is not visible: it is off the screen, outside the picture or its "
-            "`clip`, or under another picture"
+            "`clip`, or covered"
         )
     ids = " over ".join(repr(picture.stimulus) for picture in pictures)
     names = ", ".join(region.name for picture in pictures for region in picture.regions) or "none"
@@ -47,15 +48,16 @@ def _common(*boxes: _Box) -> _Box:
     return max(lefts), max(tops), min(rights), min(bottoms)
 
 
-def _outline(region: Region, picture: Stimulus) -> list[Point]:
-    """Return a region's vertices in screen pixels."""
+def _outlines(region: Region, picture: Stimulus) -> Iterator[list[Point]]:
+    """Yield the vertices of a region, or of each of its parts from the largest down, in screen pixels."""
     assert picture.rect and picture.size_px
-    vertices = region.polygon or ()
-    if region.rect:
-        left, top, right, bottom = _box(region.rect)
-        vertices = (left, top), (right, top), (right, bottom), (left, bottom)
     (x0, y0, width, height), (columns, rows) = picture.rect, picture.size_px
-    return [(x0 + x * width / columns, y0 + y * height / rows) for x, y in vertices]
+    rects = filter(None, [region.rect]) if region.parts is None else sorted(region.parts, key=lambda it: -it[2] * it[3])
+    boxes = [
+        ((left, top), (right, top), (right, bottom), (left, bottom)) for left, top, right, bottom in map(_box, rects)
+    ]
+    for vertices in [region.polygon] if region.polygon and region.parts is None else boxes:
+        yield [(x0 + x * width / columns, y0 + y * height / rows) for x, y in vertices]
 
 
 def _points(outline: list[Point], window: _Box, covers: list[_Box]) -> Iterator[Point]:

@@ -103,12 +103,14 @@ class Commands(ABC, Generic[Result]):
         clip: Rect | None = None,
         size_px: tuple[int, int] | None = None,
         regions: RegionList | None = None,
+        changes: Iterable[Mapping[str, Any]] | None = None,
         t_us: SupportsFloat | None = None,
     ) -> ShowReply:
         """Repaint, move or scroll a shown picture. Its showing goes on, and what is left out stays as it is."""
         listed = None if regions is None else list(regions)
         details = {"rect": rect, "clip": clip, "size_px": size_px, "regions": listed, "t_us": _whole(t_us)}
-        return self._send(ShowReply, "update", id=id, image=image, **details)
+        reported = None if changes is None else list(changes)
+        return self._send(ShowReply, "update", id=id, image=image, changes=reported, **details)
 
     @_command
     def screen(

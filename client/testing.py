@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Protocol, Self, TypeVar, runtime_checkable
 
 from .aiming import aim_at
 from .blocking import Client
@@ -20,7 +20,23 @@ from .protocol.errors import GazedError, TimedOut
 from .protocol.messages import Stimulus, check_topic
 
 Value = TypeVar("Value")
-Target = str | Point | None  # A region's name, a point on the screen, or a shut eye.
+
+# gazed.js answers this, and first sees that the daemon knows where the page's elements are.
+_AIM = """(element) => {
+  const aim = element.ownerDocument.defaultView[Symbol.for("gazed.aim")];
+  return aim ? aim(element) : "its page has no `new Gazed()`";
+}"""
+
+
+@runtime_checkable
+class Element(Protocol):
+    """An element of a web page, as a Locator or an ElementHandle of Playwright's synchronous API is."""
+
+    def evaluate(self, expression: str) -> Any:
+        """Call a JavaScript function with the element, and return its result."""
+
+
+Target = str | Element | Point | None  # A region's name, an element, a point on the screen, or a shut eye.
 
 FREE_PORTS = {f"zmq.{name}": "tcp://127.0.0.1:0" for name in ("control", "events", "maps")} | {
     "web.listen": "127.0.0.1:0",
@@ -93,12 +109,12 @@ class Daemon:
         wait_until(ended, timeout_s, "the end of the replay")
 
     def look_at(self, target: Target, ms: float) -> None:
-        """Look at the visible part of a region, or at a point on the screen, for this long. Then the eye shuts."""
+        """Look at the visible part of a region or an element, or at a point on the screen. Then the eye shuts."""
         self.follow([(target, ms)])
 
     def follow(self, scanpath: Iterable[tuple[Target, float]]) -> None:
         """Look at each target for its milliseconds, in real time."""
-        looks = [(self._aim(target) if isinstance(target, str) else target, ms) for target, ms in scanpath]
+        looks = [(self._aim(target), ms) for target, ms in scanpath]
         self.client.request("scanpath", looks=looks)
 
     def close(self) -> None:
@@ -121,7 +137,14 @@ class Daemon:
             self.process.kill()
             self.process.wait()
 
-    def _aim(self, name: str) -> Point:
+    def _aim(self, target: Target) -> Point | None:
+        if not isinstance(target, Element):
+            return self._aim_at_region(target) if isinstance(target, str) else target
+        if isinstance(found := target.evaluate(_AIM), str):
+            raise GazedError(f"the element cannot be looked at: {found}")
+        return found[0], found[1]
+
+    def _aim_at_region(self, name: str) -> Point:
         def current() -> Stimulus | None:
             message = self.client.latest(Stimulus.topic, 0)
             return message if isinstance(message, Stimulus) and message.stimulus else None

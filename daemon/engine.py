@@ -118,6 +118,11 @@ class Engine:
             self.feed(replace(predictor, t_us=t_us, arrival_us=t_us))
         self.feed(replace(saliency, arrival_us=t_us))
 
+    def add_blind_predictor(self, weights: tuple[float, ...]) -> None:
+        """Feed the weights for pictures without pixels, if they are new since the last start."""
+        if self._pipeline.pictures.blind_predictor is None:
+            self.feed(inputs.Predictor(self.now_us(), self.now_us(), weights, blind=True))
+
     @property
     def setup(self) -> inputs.Setup:
         """The geometry in force."""

@@ -13,6 +13,8 @@ class Region(msgspec.Struct, frozen=True, omit_defaults=True):
     name: str
     rect: Rect | None = None
     polygon: tuple[Point, ...] | None = None
+    parts: tuple[Rect, ...] | None = None  # Where it can be looked at now, if that is not its whole shape.
+    dwell_ms: float | None = None  # In place of `regions.dwell_ms`.
 
 
 class RegionEvent(Message, kw_only=True):
@@ -41,6 +43,7 @@ class Change(Message, kw_only=True):
     rect: Rect  # In image pixels, where it lies now.
     start_us: int  # When it appeared.
     regions: tuple[str, ...] = ()  # Those that it touches.
+    key: int | None = None  # The client's own name for a change that it reported.
 
 
 class RegionStats(msgspec.Struct, frozen=True, gc=False):

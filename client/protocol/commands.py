@@ -11,6 +11,8 @@ MAX_REQUEST_BYTES = 96 * 2**20
 MAX_LABEL_LENGTH = 1000
 MAX_VALUES = 100
 MAX_SCANPATH_MS = 600_000
+MAX_CHANGES = 256
+MAX_PARTS = 64
 
 Name = Annotated[str, Meta(min_length=1, max_length=255)]
 Label = Annotated[str, Meta(max_length=MAX_LABEL_LENGTH)]
@@ -61,6 +63,25 @@ class Show(Command, frozen=True):
     t_us: int | None = None  # When it really happened, on the clock of `time`.
 
 
+class ReportedChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a client knows to have happened in a picture without pixels. Places are in image pixels.
+
+    Something has `appeared`, and under the same `key` it may later have `moved` or be `gone`. What is `stirred`, as by
+    a clock, gives no event and only makes its regions `changed`.
+    """
+
+    phase: Literal["appeared", "moved", "gone", "stirred"] = "appeared"
+    key: Annotated[int, Meta(ge=0, le=2**53)] = 0
+    rect: tuple[Pixels, Pixels, Length, Length] | None = None
+    # Where it can be seen now, if that is not all of `rect`.
+    parts: Annotated[tuple[tuple[Pixels, Pixels, Length, Length], ...], Meta(max_length=MAX_PARTS)] | None = None
+    regions: tuple[Name, ...] | None = None  # Those that it belongs to, if not those that it touches.
+
+    def __post_init__(self) -> None:
+        if self.rect is None and self.phase != "gone" and (self.phase != "stirred" or self.regions is None):
+            raise ValueError(f"a change that has {self.phase} needs a `rect`")
+
+
 class Update(Command, frozen=True):
     """Changes a shown picture within its showing. What is left out stays as it is."""
 
@@ -71,6 +92,7 @@ class Update(Command, frozen=True):
     clip: tuple[Pixels, Pixels, Extent, Extent] | None = None
     regions: tuple[Region, ...] | None = None
     t_us: int | None = None
+    changes: Annotated[tuple[ReportedChange, ...], Meta(max_length=MAX_CHANGES)] | None = None
 
 
 class Hide(Command, frozen=True):

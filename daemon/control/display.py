@@ -19,6 +19,7 @@ from ..stimuli.pixels import MAX_SHOWN
 from .dispatch import Handlers
 
 _MAX_LEAD_US = 100_000  # A flip may be announced a few frames ahead. Until it, gaze is on neither picture.
+_OWN_CHANGES = "`changes` are for a picture without pixels; in pixels gazed finds them itself"
 
 
 class DisplayCommands:
@@ -101,21 +102,28 @@ class DisplayCommands:
             layer = self._shown(update.id)
             shown, snapshot = layer.showing.picture, None
             entry = self._library.in_use(shown.id, shown.digest) or await self._presenter.fetch(shown.id)
+            is_resized = update.size_px not in (None, entry.size_px)
+            if update.changes and (update.image is not None or (entry.digest and not is_resized)):
+                raise GazedError(_OWN_CHANGES)
             if update.image is not None:
                 self._saliency.check(StimulusData(update.image, entry.content))
                 entry, snapshot = await self._library.repaint(entry, update.image, t_us)
-            elif update.size_px and update.size_px != entry.size_px:
+            elif update.size_px and is_resized:
                 entry = self._library.add_blank(entry.id, update.size_px)
             change = inputs.Update(
                 t_us, t_us, entry.id, update.rect, update.clip, entry.size_px, entry.digest, update.regions
             )
             self._presenter.update(entry, change, snapshot)
+            if update.changes:
+                self._presenter.report(entry.id, t_us, update.changes)
             self._tell_source()
         return {"applied": True, "t_us": t_us, "showing": layer.showing.number, "size_px": list(entry.size_px)}
 
     async def _update_screen(self, update: commands.Update, t_us: int) -> ShowReply:
         if update.rect or update.clip:
             raise GazedError("the live screen fills the screen, so it takes no `rect` or `clip`")
+        if update.changes:
+            raise GazedError(_OWN_CHANGES)
         applied = True
         if update.image is not None:
             applied = (await self._send_screen(commands.Screen(image=update.image, t_us=t_us)))["applied"]

@@ -87,9 +87,9 @@ class LiveSource(Source):
         return statistics.median_low(self._latencies_us) if self._latencies_us else None
 
     def report_screen(self, size_px: Size, witness: str) -> bool:
-        """Take the size, unless the user has given one or the screen is simulated."""
+        """Take the size, unless the user has given one. A simulated screen only grows, to hold all of a page."""
         if self.simulated:
-            return False
+            return self._outgrown_by(size_px)
         geometry, is_trackers = self._rig.geometry, witness == _TRACKER
         self._screen_check.reported = witness, size_px
         known_px, in_use = geometry.screen.size_px, self._sink.shown_id or self._sink.is_recorded
@@ -147,6 +147,13 @@ class LiveSource(Source):
     def _on_screen(self, size_px: Size) -> None:
         if self._rig.geometry.space == "screen":
             self.report_screen(size_px, _TRACKER)
+
+    def _outgrown_by(self, size_px: Size) -> bool:
+        geometry = self._rig.geometry
+        is_larger = any(side > own for side, own in zip(size_px, geometry.screen.size_px or size_px, strict=True))
+        if taken := is_larger and geometry.take_screen_pixels(size_px):
+            self._sink.set_up()
+        return taken
 
     def _frame_px(self) -> Size:
         lens = self._sink.setup.lens

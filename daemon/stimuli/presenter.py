@@ -1,13 +1,16 @@
 """Tells the engine which picture is displayed, and sees that it has the picture's description, pose and maps."""
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 
 from msgspec.structs import replace
 
 from ...client.protocol.attention import Region
+from ...client.protocol.commands import ReportedChange
 from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError, RequestError
+from ...models.changes.findings import Findings
 from ...models.geometry.rects import whole
 from ...models.images import Image
 from ...models.pipeline import inputs
@@ -19,7 +22,7 @@ from .folder import StimulusFolder
 from .following import Following
 from .library import Entry, Library
 from .registration import RegisteredFrame, RegistrationWorker
-from .saliency import Computed, SaliencyWorker
+from .saliency import Computed, SaliencyWorker, blind_weights
 
 
 class Presenter:
@@ -76,6 +79,8 @@ class Presenter:
         engine = self._engine
         if self._registration:
             self._registration.expect(entry.id if entry.digest else None)
+        if not entry.digest:
+            engine.add_blind_predictor(blind_weights())
         is_whole = (
             entry.has_depth or not Placement.of(show.t_us, entry.size_px, show, engine.setup.screen.size_px).is_partial
         )
@@ -94,10 +99,16 @@ class Presenter:
         before = layer and self._library.in_use(entry.id, layer.showing.picture.digest)
         if update.regions is not None:
             entry.regions = update.regions
+        if not entry.digest:
+            self._engine.add_blind_predictor(blind_weights())
         self._engine.feed(replace(update, arrival_us=self._engine.now_us()))
         if update.rect or update.clip or entry is not before:
             self._following.update(before or entry, entry, update.t_us, snapshot)
         self._use(entry)
+
+    def report(self, id: str, t_us: int, changes: Sequence[ReportedChange]) -> None:
+        """Say what a client knows to have changed in a shown picture."""
+        self._engine.feed(inputs.Changed(t_us, self._engine.now_us(), id, Findings.reported(t_us, changes)))
 
     def hide(self, t_us: int, id: str | None = None) -> None:
         """Say that this picture has not been on the screen since `t_us`, or that none has."""

@@ -43,6 +43,12 @@ class Computed(NamedTuple):
         return replace(self.saliency, t_us=t_us, id=id, rect=rect)
 
 
+@cache
+def blind_weights() -> tuple[float, ...]:
+    """Return the weights that predict on a picture without pixels, whichever model draws the maps."""
+    return tuple(load_model("fast", "page").prediction_weights)
+
+
 class SaliencyWorker(Part):
     """Computes one picture at a time. Live, it tries a failed one again while that is displayed."""
 

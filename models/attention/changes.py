@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from ...client.protocol.envelope import Rect
-from ..changes.findings import Findings
+from ..changes.findings import Findings, Spot
 from ..geometry.rects import nearest
 from .scanpath import FOVEA_DEG
 from .view import View
@@ -24,7 +23,7 @@ class Unseen:
     """A change that has appeared, and has not been looked at."""
 
     id: int
-    rect: Rect
+    spot: Spot
     start_us: int
     stay_us: tuple[int, int] | None = None  # The first and the latest sample of the gaze that is on it now.
 
@@ -43,18 +42,20 @@ class Changes:
                 yield "gone", self.unseen.pop(key)
         for spot in findings.moved:
             if spot.key in self.unseen:
-                self.unseen[spot.key].rect = spot.rect
+                self.unseen[spot.key].spot = spot
         for spot in findings.appeared:
             if spot.key in self.unseen or len(self.unseen) == _MAX_UNSEEN:
                 yield "gone", self.unseen.pop(spot.key if spot.key in self.unseen else next(iter(self.unseen)))
-            change = self.unseen[spot.key] = Unseen(next(self._ids), spot.rect, t_us)
+            change = self.unseen[spot.key] = Unseen(next(self._ids), spot, t_us)
             yield "appeared", change
 
     def look(self, t_us: int, x: float, y: float, px_per_degree: float, view: View) -> Iterator[tuple[Phase, Unseen]]:
         """Take a sample on the picture. It sees what is within the fovea, and in view."""
         for key, change in list(self.unseen.items()):
-            point, stay = nearest(change.rect, x, y), change.stay_us
-            if t_us < change.start_us or math.dist(point, (x, y)) > FOVEA_DEG * px_per_degree or not view.shows(*point):
+            spot, stay = change.spot, change.stay_us
+            points = (nearest(part, x, y) for part in ((spot.rect,) if spot.parts is None else spot.parts))
+            is_near = any(math.dist(it, (x, y)) <= FOVEA_DEG * px_per_degree and view.shows(*it) for it in points)
+            if t_us < change.start_us or not is_near:
                 change.stay_us = stay if stay and t_us - stay[1] <= _AWAY_US else None
                 continue
             change.stay_us = stay[0] if stay and t_us - stay[1] <= _GAP_US else t_us, t_us

@@ -15,16 +15,21 @@ from ..grid import Map
 from ..prediction.next_fixation import HISTORY_LENGTH, next_fixation
 from .maps import led_by, unseen
 from .metrics import fixation_density
-from .mosaic import Mosaic
+from .mosaic import Mosaic, featureless
 from .scanpath import FOVEA_DEG, CountedFixation, Scanpath
 from .seen import SeenContent
 from .view import View
 
 
 class Drawing:
-    """Every map covers the whole picture, whatever part of it is in `view`."""
+    """Every map covers the whole picture, whatever part of it is in `view`.
 
-    def __init__(self, size_px: Size, scanpath: Scanpath) -> None:
+    A `blank` picture has no pixels. Until the screen's give it saliency, its predictions and what is unseen of it are
+    drawn as if every place were as salient as any other.
+    """
+
+    def __init__(self, size_px: Size, scanpath: Scanpath, *, blank: bool) -> None:
+        self._is_blank = blank
         self.view = View(whole(size_px))
         self._size_px = size_px
         self._scanpath = scanpath
@@ -59,6 +64,11 @@ class Drawing:
         self._prediction_weights = prediction_weights
         self._outdate("map.saliency", "map.unseen", "map.prediction")
 
+    def set_blind_weights(self, prediction_weights: tuple[float, ...]) -> None:
+        """Take the weights to predict with, if there is no saliency that has brought its own."""
+        if self._mosaic.map is None:
+            self._prediction_weights = prediction_weights
+
     def set_view(self, view: View) -> None:
         """Say what can be seen, and so predicted."""
         if view != self.view:
@@ -66,9 +76,9 @@ class Drawing:
             self._outdate("map.prediction")
 
     def resize(self, size_px: Size, *, blank: bool) -> None:
-        """The picture has grown or shrunk. If it is `blank`, its pixels are no longer known."""
-        self._size_px = size_px
-        self._mosaic = Mosaic(size_px) if blank else self._mosaic
+        """The picture has grown or shrunk. If it has become `blank`, its saliency is void."""
+        self._mosaic = Mosaic(size_px) if blank and not self._is_blank else self._mosaic
+        self._size_px, self._is_blank = size_px, blank
         self._mosaic.resize(size_px)
         self._drawn.clear()
 
@@ -112,15 +122,17 @@ class Drawing:
         size_px, counts, saliency = self._size_px, self._scanpath.counts, self._mosaic.map
         if topic == "map.fixations" and self._scanpath.latest:
             return fixation_density(counts, size_px, FOVEA_DEG * px_per_degree)
+        if topic == "map.saliency" or (saliency is None and not self._is_blank):
+            return saliency
         if saliency is None:
-            return None
+            saliency = featureless(size_px, self.view.rect)
         if topic == "map.unseen":
             counts = self._seen.counts(size_px, counts.shape) if self._seen else counts
             left = unseen(saliency, counts, size_px, px_per_degree)
             return led_by(self._news, left, saliency, size_px) if self._news else left
         if topic == "map.prediction" and self._history and self._prediction_weights:
             return self._predict(saliency, px_per_degree)
-        return saliency if topic == "map.saliency" else None
+        return None
 
     def _predict(self, saliency: Map, px_per_degree: float) -> Map | None:
         """The model was fitted to what is on a screen, so it is given just the part that is."""

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...client.protocol.envelope import Rect
-from ..cells import cover, transfer
+from ..cells import MAP_CELLS, cover, transfer
 from ..geometry.rects import area, whole
 from ..geometry.screen import Size
 from ..grid import Map
@@ -48,6 +48,12 @@ class Mosaic:
     def _take(self, mass: Map) -> None:
         self._total = float(mass.sum(dtype=np.float64))
         self.map = mass / np.float32(self._total) if self._total > 0 else None
+
+
+def featureless(size_px: Size, view: Rect) -> Map:
+    """Return an even map of a picture, as fine as the saliency of the part in view would be."""
+    shape = _shape(size_px, math.sqrt(area(view) / MAP_CELLS))
+    return np.full(shape, 1 / math.prod(shape), np.float32)
 
 
 def _shape(size_px: Size, cell_px: float) -> tuple[int, int]:

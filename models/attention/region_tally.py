@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from ...client.protocol.attention import Region, RegionStats
@@ -13,6 +13,8 @@ from .ledger import REWIND_US
 from .regions import RegionIndex, RegionScales, members
 from .scanpath import KEPT_FIXATIONS, CountedFixation
 from .visits import Phase, Visit, Visits
+
+_KEPT_LAYOUTS = 32  # Of regions that move. A second of scrolling, which outlasts any fixation.
 
 
 @dataclass(slots=True)
@@ -48,18 +50,20 @@ class RegionTally:
         self._tallies: list[_Tally] = []
         self._scales: dict[tuple[int, ...], RegionScales] = {}
         self._fixations = 0
+        self._layouts: deque[tuple[int, RegionIndex, list[_Tally]]] = deque(maxlen=_KEPT_LAYOUTS)  # Newest first.
         # What may yet have to be taken back, when a change of picture is noticed late.
         self._recent_visits: deque[tuple[int, int, _Tally]] = deque()
         self._recent_hits: deque[list[_Tally]] = deque(maxlen=KEPT_FIXATIONS)
 
-    def set(self, regions: Sequence[Region]) -> None:
-        """Replace the regions. A visit to one that is no longer there ends."""
+    def set(self, t_us: int, regions: Sequence[Region]) -> None:
+        """Replace the regions from `t_us` on. A visit to one that is no longer there ends."""
         numbers = {region.name: i for i, region in enumerate(regions)}
         self._index = RegionIndex(regions)
         self.visits.reindex(self._index, {i: numbers[t.name] for i, t in enumerate(self._tallies) if t.name in numbers})
         known = {tally.name: tally for tally in self._tallies}
         self._tallies = [known.get(name) or _Tally(name, self._fixations) for name in numbers]
         self.regions, self._scales = regions, {}
+        self._layouts.appendleft((t_us, self._index, self._tallies))
 
     def resize(self, size_px: Size) -> None:
         """The picture has grown or shrunk. Regions keep their places."""
@@ -69,10 +73,12 @@ class RegionTally:
         """Return the names of the regions that a change at this place touches."""
         return tuple(self._tallies[i].name for i in self._index.touched_by(rect))
 
-    def note_change(self, rect: Rect, t_us: int) -> None:
-        """The content has changed at this place."""
-        for i in self._index.touched_by(rect):
-            self._tallies[i].changed_us = t_us
+    def note_change(self, names: Iterable[str], t_us: int) -> None:
+        """The content of these regions has changed."""
+        changed = set(names)
+        for tally in self._tallies:
+            if tally.name in changed:
+                tally.changed_us = t_us
 
     def weigh(self, density: Map) -> list[float]:
         """Return each region's share of a map."""
@@ -83,10 +89,12 @@ class RegionTally:
         return self._scales[density.shape].weigh(density)
 
     def count(self, fixation: CountedFixation, weight: int) -> None:
-        """Count a fixation, or with a weight of -1 take back the latest."""
+        """Count a fixation in the regions as they lay at its middle, or with a weight of -1 take back the latest."""
         self._fixations += weight
         if weight > 0:
-            self._recent_hits.append([self._tallies[i] for i in members(self._index.at(fixation.x, fixation.y))])
+            middle_us = (fixation.start_us + fixation.end_us) // 2
+            _, index, tallies = next((it for it in self._layouts if it[0] <= middle_us), self._layouts[-1])
+            self._recent_hits.append([tallies[i] for i in members(index.at(fixation.x, fixation.y))])
         for tally in self._recent_hits[-1] if weight > 0 else self._recent_hits.pop():
             if not tally.fixations:
                 tally.first_fixation_us = fixation.start_us

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...client.protocol.attention import Region
+from ...client.protocol.commands import MAX_PARTS
 from ...client.protocol.envelope import Rect
 from ...client.protocol.errors import GazedError
 from ..geometry.screen import Size
@@ -22,12 +23,14 @@ MAX_NAME_LENGTH = 128
 MAX_VERTICES = 1000  # Of one polygon.
 MAX_TOTAL_VERTICES = 20_000
 MAX_COORDINATE_PX = 1_000_000
+MAX_DWELL_MS = 86_400_000
 
 _STRIPS_PER_IMAGE = 96  # A polygon is weighed as horizontal strips this fine,
 _MIN_STRIPS = 8  # and a small one as this many.
 _BLUR_PX = 6  # Changes are found on a coarser grid than the picture's.
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
+_NOWHERE = (math.inf,) * 4
 
 
 def check_regions(regions: Sequence[Region]) -> None:
@@ -39,6 +42,8 @@ def check_regions(regions: Sequence[Region]) -> None:
     for region in regions:
         if not 0 < len(region.name) <= MAX_NAME_LENGTH:
             raise GazedError(f"a region's name needs 1 to {MAX_NAME_LENGTH} characters, got {region.name[:40]!r}")
+        if not 0 <= (region.dwell_ms or 0) <= MAX_DWELL_MS:
+            raise GazedError(f"region {region.name!r} needs a `dwell_ms` from 0 to a day, got {region.dwell_ms}")
         if fault := _shape_fault(region):
             raise GazedError(f"region {region.name!r} {fault}")
     for name, count in Counter(region.name for region in regions).items():
@@ -51,11 +56,15 @@ def _shape_fault(region: Region) -> str | None:
         return "needs either a rect or a polygon, and not both"
     if region.polygon is not None and not 3 <= len(region.polygon) <= MAX_VERTICES:
         return f"needs 3 to {MAX_VERTICES} vertices, got {len(region.polygon)}"
-    numbers = region.rect or [number for vertex in region.polygon or () for number in vertex]
+    if len(region.parts or ()) > MAX_PARTS:
+        return f"can have at most {MAX_PARTS} parts"
+    rects = (*(region.parts or ()), *([region.rect] if region.rect else ()))
+    numbers = (number for group in (*rects, *(region.polygon or ())) for number in group)
     if not all(abs(number) <= MAX_COORDINATE_PX for number in numbers):  # NaN fails this too.
         return f"needs finite coordinates within {MAX_COORDINATE_PX} pixels of the origin"
-    if region.rect is not None and min(region.rect[2:]) <= 0:
-        return f"needs a positive width and height in its rect [x, y, width, height], got {list(region.rect)}"
+    for rect in rects:
+        if rect[2] <= 0 or rect[3] <= 0:
+            return f"needs a positive width and height in its rect [x, y, width, height], got {list(rect)}"
     return None
 
 
@@ -71,22 +80,24 @@ class RegionIndex:
     """Finds the regions at a point. A set of regions is an integer whose bit i stands for region i.
 
     Each axis is cut at every bounding box's edges, and each interval knows the boxes that span it. So a look-up is two
-    bisections and an AND however many regions there are, and only a polygon whose box is hit needs a closer look.
+    bisections and an AND however many regions there are, and only a polygon or a region in parts needs a closer look.
     """
 
     def __init__(self, regions: Sequence[Region]) -> None:
-        self._boxes = [_box(region) for region in regions]
-        self._outlines = {i: np.array(r.polygon, np.float32) for i, r in enumerate(regions) if r.polygon is not None}
-        self._polygons = sum(1 << i for i in self._outlines)
+        self.regions = regions
+        self._parts = [_boxes(region) for region in regions]
+        self._boxes = [parts[0] if len(parts) == 1 else _around(parts) for parts in self._parts]
+        self._outlines = {i: np.array(r.polygon, np.float32) for i, r in enumerate(regions) if _is_polygon(r)}
+        self._irregular = sum(1 << i for i, parts in enumerate(self._parts) if len(parts) > 1 or i in self._outlines)
         self._xs, self._columns = _intervals([(box[0], box[2]) for box in self._boxes])
         self._ys, self._rows = _intervals([(box[1], box[3]) for box in self._boxes])
 
     def at(self, x: float, y: float) -> int:
         """Return the set of regions that hold a point in image pixels. `members` lists it."""
         found = self._columns[bisect_right(self._xs, x)] & self._rows[bisect_right(self._ys, y)]
-        if doubtful := found & self._polygons:
+        if doubtful := found & self._irregular:
             for i in members(doubtful):
-                if cv2.pointPolygonTest(self._outlines[i], (x, y), False) < 0:
+                if self.distance_px(i, x, y) > 0:
                     found ^= 1 << i
         return found
 
@@ -96,24 +107,40 @@ class RegionIndex:
         dx, dy = min(_BLUR_PX, width / 3), min(_BLUR_PX, height / 3)
         return [
             i
-            for i, (left, top, right, bottom) in enumerate(self._boxes)
-            if left < x + width - dx and x + dx < right and top < y + height - dy and y + dy < bottom
+            for i, parts in enumerate(self._parts)
+            if any(
+                left < x + width - dx and x + dx < right and top < y + height - dy and y + dy < bottom
+                for left, top, right, bottom in parts
+            )
         ]
 
     def distance_px(self, i: int, x: float, y: float) -> float:
         """Return how far a point is from region i: 0 inside it."""
         if i in self._outlines:
             return max(0.0, -cv2.pointPolygonTest(self._outlines[i], (x, y), True))
-        left, top, right, bottom = self._boxes[i]
-        return math.hypot(max(left - x, 0.0, x - right), max(top - y, 0.0, y - bottom))
+        distances = (
+            math.hypot(max(left - x, 0.0, x - right), max(top - y, 0.0, y - bottom))
+            for left, top, right, bottom in self._parts[i]
+        )
+        return min(distances, default=math.inf)
 
 
-def _box(region: Region) -> Box:
-    if region.rect is not None:
-        x, y, width, height = region.rect
-        return x - 0.5, y - 0.5, x + width - 0.5, y + height - 0.5  # Whole pixels: (0, 0) is the centre of the first.
-    xs, ys = zip(*region.polygon or (), strict=True)
-    return min(xs), min(ys), max(xs), max(ys)
+def _is_polygon(region: Region) -> bool:
+    return region.polygon is not None and region.parts is None
+
+
+def _boxes(region: Region) -> list[Box]:
+    """Return those in which a region can be looked at. A polygon has the one around it."""
+    if _is_polygon(region):
+        return [_around([(x, y, x, y) for x, y in region.polygon or ()])]
+    rects = filter(None, [region.rect]) if region.parts is None else region.parts
+    # Whole pixels: (0, 0) is the centre of the first.
+    return [(x - 0.5, y - 0.5, x + width - 0.5, y + height - 0.5) for x, y, width, height in rects]
+
+
+def _around(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes or [_NOWHERE], strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
 def _intervals(spans: list[tuple[float, float]]) -> tuple[list[float], list[int]]:
@@ -130,10 +157,10 @@ class RegionScales:
     """
 
     def __init__(self, regions: Sequence[Region], size_px: Size, shape: tuple[int, ...]) -> None:
-        pieces = [[_box(r)] if r.polygon is None else _strips(np.array(r.polygon), size_px[1]) for r in regions]
+        pieces = [_strips(np.array(r.polygon), size_px[1]) if _is_polygon(r) else _boxes(r) for r in regions]
         self._count = len(regions)
         self._owners = np.repeat(np.arange(self._count), [len(piece) for piece in pieces])
-        left, top, right, bottom = np.concatenate([np.empty((0, 4)), *pieces]).T
+        left, top, right, bottom = np.concatenate([np.empty((0, 4)), *filter(len, pieces)]).T
         columns, column_weights = _taps(left, right, size_px[0], shape[1])
         rows, row_weights = _taps(top, bottom, size_px[1], shape[0])
         self._cells = (rows[:, :, None] * (shape[1] + 1) + columns[:, None, :]).reshape(-1, 16)

@@ -9,7 +9,7 @@ from operator import attrgetter
 
 from ...client.protocol.attention import Change, Prediction, RegionEvent, Stats
 from ...client.protocol.envelope import Message, Point
-from ..changes.findings import Findings
+from ..changes.findings import Findings, Spot
 from ..grid import Map
 from ..pipeline.inputs import NO_PIXELS, Picture, Saliency
 from . import changes
@@ -21,7 +21,7 @@ from .region_tally import RegionTally
 from .scanpath import CountedFixation, Scanpath
 from .scoring import Scoring
 from .view import View
-from .visits import LOST_US, UNPLACED_US, Phase, Visit
+from .visits import LOST_US, MARGIN_DEG, UNPLACED_US, Phase, Visit
 
 _PICTURE_WIDTH_DEG = 33.0  # Assumed until `set_scale` is called.
 # These statistics are in degrees, or count what lies within one.
@@ -59,11 +59,11 @@ class Showing:
         self._ledger = Ledger(start_us)
         self._scanpath = Scanpath(start_us, picture.size_px)
         self._regions = RegionTally(start_us, picture.size_px, dwell_us, self._announce)
-        self._regions.set(picture.regions)
+        self._regions.set(start_us, picture.regions)
         self._announced: list[tuple[Phase, str, int, int, bool]] = []
         self._changes = changes.Changes(change_ids or count(1))
         self._scoring = Scoring()
-        self._drawing = Drawing(picture.size_px, self._scanpath)
+        self._drawing = Drawing(picture.size_px, self._scanpath, blank=picture.digest == NO_PIXELS)
         self._open: tuple[int, Totals] | None = None  # A fixation's id, and the totals at its first sample.
 
     @property
@@ -93,6 +93,10 @@ class Showing:
         self._scoring.add(agreement)
         self._drawing.add_saliency(agreement.map, agreement.rect, prediction_weights)
 
+    def set_blind_weights(self, prediction_weights: tuple[float, ...]) -> None:
+        """Take the weights to predict with while the picture has neither pixels nor a saliency map."""
+        self._drawing.set_blind_weights(prediction_weights)
+
     def set_picture(self, t_us: int, picture: Picture) -> list[Message]:
         """Take other pixels, or regions that passed `check_regions`. Returns a `leave` for each visit cut short."""
         before, self.picture = self.picture, picture
@@ -101,15 +105,17 @@ class Showing:
             self._regions.resize(picture.size_px)
             self._drawing.resize(picture.size_px, blank=picture.digest == NO_PIXELS)
         if picture.regions != before.regions:
-            self._regions.set(picture.regions)
+            self._regions.set(t_us, picture.regions)
         return self._region_events(t_us)
 
     def note_findings(self, findings: Findings) -> list[Message]:
         """Take what has happened to the pixels, and return the `change` messages."""
         t_us = max(findings.t_us, self.start_us)
         self._drawing.note_findings(findings, self._px_per_degree)
-        for rect in (*(it.rect for it in findings.scrolls), *(it.rect for it in findings.appeared), *findings.stirred):
-            self._regions.note_change(rect, t_us)
+        for rect in (*(it.rect for it in findings.scrolls), *findings.stirred):
+            self._regions.note_change(self._regions.touched_by(rect), t_us)
+        for names in (*map(self._regions_of, findings.appeared), findings.stirred_regions):
+            self._regions.note_change(names, t_us)
         return self._change_events(t_us, self._changes.apply(findings, t_us))
 
     def sample(self, t_us: int, valid: bool, x: float | None, y: float | None) -> Sequence[Message]:
@@ -123,7 +129,7 @@ class Showing:
         if x is None or y is None:
             self._regions.visits.miss(t_us, UNPLACED_US if valid else LOST_US)
         else:
-            self._regions.visits.place(t_us, x, y, self._px_per_degree)
+            self._regions.visits.place(t_us, x, y, MARGIN_DEG * self._px_per_degree)
         return [*messages, *self._region_events(t_us)] if self._announced else messages
 
     def tick(self, t_us: int) -> list[Message]:
@@ -132,7 +138,7 @@ class Showing:
         return self._region_events(t_us)
 
     def fixation_started(self, t_us: int, id: int, start_us: int, x: float, y: float) -> list[Message]:
-        """Return the prediction of the fixation after this one, if there is a saliency map yet."""
+        """Return the prediction of the fixation after this one, if there is anything to predict from yet."""
         self._open = id, self._ledger.at(start_us)
         self._drawing.begin_fixation(x, y)
         if not self._interim or (density := self.map("map.prediction")) is None:
@@ -232,6 +238,9 @@ class Showing:
     def _announce(self, phase: Phase, region: str, visit: Visit, changed: bool) -> None:
         self._announced.append((phase, region, visit.start_us, visit.last_us, changed))
 
+    def _regions_of(self, spot: Spot) -> tuple[str, ...]:
+        return self._regions.touched_by(spot.rect) if spot.regions is None else spot.regions
+
     def _change_events(self, t_us: int, phases: Iterable[tuple[changes.Phase, changes.Unseen]]) -> list[Message]:
         messages: list[Message] = [
             Change(
@@ -240,13 +249,14 @@ class Showing:
                 id=change.id,
                 stimulus=self.picture.id,
                 showing=self.number,
-                rect=change.rect,
+                rect=change.spot.rect,
                 start_us=change.start_us,
-                regions=self._regions.touched_by(change.rect),
+                regions=self._regions_of(change.spot),
+                key=change.spot.key if self.picture.digest == NO_PIXELS else None,
             )
             for phase, change in phases
         ]
-        self._drawing.set_news([change.rect for change in self._changes.unseen.values()])
+        self._drawing.set_news([change.spot.rect for change in self._changes.unseen.values()])
         return messages
 
     def _region_events(self, t_us: int) -> list[Message]:

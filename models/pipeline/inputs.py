@@ -113,6 +113,7 @@ class Predictor(_Input, frozen=True):
     """The weights that predict the next fixation, before the first Saliency that names their `key`."""
 
     weights: tuple[float, ...]
+    blind: bool = False  # They are also those for pictures without pixels.
 
     @property
     def key(self) -> str:

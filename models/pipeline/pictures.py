@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from ...client.protocol.attention import Region
 from ..attention.showing import Showing
-from .inputs import Input, Picture, Predictor, Saliency
+from .inputs import NO_PIXELS, Input, Picture, Predictor, Saliency
 
 
 class Pictures:
@@ -16,6 +16,7 @@ class Pictures:
         self.described: Picture | None = None
         self._saliency: Saliency | None = None  # Of the described picture.
         self._predictors: dict[str, Predictor] = {}
+        self.blind_predictor: Predictor | None = None
 
     def describe(self, picture: Picture, showings: Iterable[Showing]) -> None:
         """Take a picture that is about to be shown or recognised. It inherits the maps of the same pixels."""
@@ -33,9 +34,13 @@ class Pictures:
         if self.described and self.described.id == picture.id:
             self.describe(picture, ())
 
-    def add_predictor(self, predictor: Predictor) -> None:
-        """Take weights for the maps that will name them."""
+    def add_predictor(self, predictor: Predictor, showings: Iterable[Showing]) -> None:
+        """Take weights for the maps that will name them, or for pictures without pixels."""
         self._predictors[predictor.key] = predictor
+        if predictor.blind:
+            self.blind_predictor = predictor
+            for showing in showings:
+                showing.set_blind_weights(predictor.weights)
 
     def has_predictor(self, key: str) -> bool:
         """Whether these weights need not be given again."""
@@ -52,6 +57,8 @@ class Pictures:
 
     def equip(self, showing: Showing) -> None:
         """Give a new showing its picture's maps, if they are finished."""
+        if self.blind_predictor:
+            showing.set_blind_weights(self.blind_predictor.weights)
         if self._saliency and _is_of(self._saliency, showing.picture):
             self._give(showing, self._saliency)
 
@@ -65,6 +72,8 @@ class Pictures:
 
         Those of a part must follow its Show, and the others precede it.
         """
+        if self.blind_predictor and not of_part and showing.picture.digest == NO_PIXELS:
+            yield self.blind_predictor
         if showing.saliency and (showing.saliency.rect is not None) == of_part:
             yield from filter(None, [self._predictors.get(showing.saliency.predictor)])
             yield showing.saliency

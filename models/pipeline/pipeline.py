@@ -121,7 +121,7 @@ class Pipeline:
             case inputs.Picture():
                 self.pictures.describe(input, self.showings)
             case inputs.Predictor():
-                self.pictures.add_predictor(input)
+                self.pictures.add_predictor(input, self.showings)
             case inputs.Saliency():
                 self.pictures.add_saliency(input, self.showings)
             case inputs.Changing():

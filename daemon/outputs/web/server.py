@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import parse_qs
 
@@ -13,12 +14,13 @@ from websockets.http11 import Response
 
 from ....client.protocol.codec import to_json
 from ....client.protocol.envelope import Message
+from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import TOPICS
 from ....client.protocol.replies import Reply
 from ....drivers.addresses import cannot_listen
 from ...config.settings import WebSettings
 from ...control.dispatch import Dispatcher, failure
-from ...control.request import MAX_READ_BYTES, unknown_arguments
+from ...control.request import MAX_LIST_BYTES, MAX_READ_BYTES, unknown_arguments
 from ...hub import STALL_S, Hub, Output, stalled
 from ...stimuli.registration import RegisteredFrame
 from .access import Access
@@ -26,8 +28,10 @@ from .backlog import SCENE
 from .files import file_response
 from .page import Page, Request
 from .preview import Preview
+from .watch import WATCHED, Watch
 
 MAX_CONNECTIONS = 200
+_TICK_S = 0.1
 _quiet = logging.getLogger(f"{__name__}.connections")
 _quiet.setLevel(logging.CRITICAL)  # The library logs each page, and a traceback for each stray connection.
 
@@ -50,6 +54,7 @@ class WebServer(Output):
         self._addresses = addresses
         self._pages: set[Page] = set()
         self._readers: dict[str, list[Page]] = {}
+        self._watches: dict[Page, Watch] = {}
         self._lossless = False
         self._preview = Preview(self._hub, self)
 
@@ -77,7 +82,7 @@ class WebServer(Output):
 
     async def run(self) -> None:
         """Send previews of the scene. Connections are served in tasks of their own."""
-        await self._preview.run()
+        await asyncio.gather(self._preview.run(), self._tick())
 
     async def stop(self) -> None:
         """Close the connections, with a moment for what is unsent."""
@@ -95,6 +100,8 @@ class WebServer(Output):
             text = to_json(message).decode()
             for page in pages:
                 page.send(message.topic, text, message)
+        for watch in self._watches.values():
+            watch.take(message)
 
     def take_frame(self, frame: RegisteredFrame) -> None:
         """Offer it to the operator's preview."""
@@ -112,6 +119,12 @@ class WebServer(Output):
             if any(page.stalled_s > STALL_S for page in behind):
                 raise stalled()
             await asyncio.sleep(0.002)
+
+    async def _tick(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_S)
+            for watch in self._watches.values():
+                watch.tick(self._hub.now_us())
 
     def _screen(self, connection: ServerConnection, request: HttpRequest) -> Response | None:
         """Answer all but a WebSocket handshake that may go ahead."""
@@ -140,9 +153,12 @@ class WebServer(Output):
             await page.serve()
         finally:
             self._pages.remove(page)
+            self._watches.pop(page, None)
             self._index()
 
     async def _answer(self, page: Page, request: Request, data: bytes) -> Reply:
+        if request.cmd == "watch":
+            return self._watch(page, data)
         if request.cmd not in ("subscribe", "unsubscribe"):
             return await self._dispatcher.answer(data, msgspec.json.decode, envelope=("request",))
         if unknown := set(request.topics) - {*TOPICS, SCENE}:
@@ -162,6 +178,15 @@ class WebServer(Output):
         if ignored := unknown_arguments(given, Request.__struct_fields__):
             reply["ignored"] = ignored
         return reply
+
+    def _watch(self, page: Page, data: bytes) -> Reply:
+        if len(data) > MAX_LIST_BYTES:
+            return failure("too_large", f"regions may take {MAX_LIST_BYTES:,} bytes at most")
+        try:
+            self._watches.setdefault(page, Watch(partial(page.send, WATCHED))).set(data)
+        except GazedError as error:
+            return failure("bad_request", str(error))
+        return {"ok": True}
 
     def _index(self) -> None:
         self._readers = {}
