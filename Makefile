@@ -3,7 +3,7 @@ PYTHON ?= $(or $(shell command -v python$(file <.python-version)),python3)
 BIN := .venv/bin
 BENCH_BIN := .venv-bench/bin
 NODE_BIN := node_modules/.bin
-BUNDLE := $(NODE_BIN)/esbuild client/js/index.ts --bundle --format=esm --target=es2023 --minify-whitespace --line-limit=400 \
+BUNDLE := $(NODE_BIN)/esbuild client/js/index.ts --bundle --format=esm --target=es2024 --minify-whitespace --line-limit=400 \
 	--log-level=warning --banner:js="// gazed in a web page. Built by make js from client/js/; docs/browser.md is the manual."
 PACKAGES := analysis cli client daemon drivers models
 

@@ -1,9 +1,9 @@
 // Types for gazed.js. docs/protocol.md defines the messages' fields.
 
-type Point = [x: number, y: number];
-type Rect = [x: number, y: number, width: number, height: number];
+export type Point = [x: number, y: number];
+export type Rect = [x: number, y: number, width: number, height: number];
 type Numbers<Name extends string> = Record<Name, number | null>;
-type Values = Record<string, boolean | number | string | null>;
+export type Values = Record<string, boolean | number | string | null>;
 
 export interface Message {
   topic: string;
@@ -16,9 +16,22 @@ export interface Region {
   name: string;
   rect?: Rect;
   polygon?: Point[];
+  /** Where it can be looked at now, if that is not its whole shape. */
+  parts?: Rect[];
+  /** In place of `regions.dwell_ms`. */
+  dwell_ms?: number;
 }
 
-/** `clientX` and `pageX` are CSS pixels, as in a MouseEvent. They are null where gaze is unknown. */
+/** One of the `changes` of `update`, in a picture without pixels. */
+export interface ReportedChange {
+  phase?: "appeared" | "moved" | "gone" | "stirred";
+  key?: number;
+  rect?: Rect;
+  parts?: Rect[];
+  regions?: string[];
+}
+
+/** `clientX` and `pageX` are CSS pixels, as in a MouseEvent. They are null where gaze is unknown, and `pageX` also outside the viewport. */
 export interface Position
   extends Message,
     Numbers<"x" | "y" | "image_x" | "image_y" | "beside_x" | "beside_y" | "screen_x" | "screen_y">,
@@ -98,6 +111,8 @@ export interface Change extends OfShowing {
   rect: Rect;
   start_us: number;
   regions: string[];
+  /** The client's own name for a change that it reported. */
+  key: number | null;
 }
 
 export interface RegionStats
@@ -111,7 +126,9 @@ export interface Stats
   extends OfShowing,
     Record<"start_us" | "duration_us" | "fixations" | "fixation_us" | "saccades" | "samples", number>,
     Record<"scanpath_deg" | "coverage", number | null>,
-    Numbers<"fixation_mean_us" | "fixation_sd_us" | "time_to_first_fixation_us" | "saccade_mean_deg" | "saccade_sd_deg">,
+    Numbers<
+      "fixation_mean_us" | "fixation_sd_us" | "time_to_first_fixation_us" | "saccade_mean_deg" | "saccade_sd_deg"
+    >,
     Numbers<"data_loss" | "on_picture" | "precision_rms_deg" | "nss" | "auc" | "kl" | "score_s" | "saliency_seen">,
     Numbers<"depth_m" | "depth_mean_m" | "near_depth_edge"> {
   final: boolean;
@@ -159,7 +176,11 @@ export interface Status
   participant_is_current: boolean;
   correction_px: Point | null;
   recording: string | null;
-  replay: { state: "waiting" | "playing" | "paused" | "seeking" | "ended"; speed: number | "max"; progress: number } | null;
+  replay: {
+    state: "waiting" | "playing" | "paused" | "seeking" | "ended";
+    speed: number | "max";
+    progress: number;
+  } | null;
   subscribed: string[];
   counts: Record<string, number>;
 }
@@ -202,6 +223,7 @@ export interface Topics {
 }
 
 /** The reply to a command that `Replies` does not list. */
+// biome-ignore lint/suspicious/noExplicitAny: it is whatever JSON the daemon sends.
 export type Reply = Record<string, any>;
 
 interface Answered {
@@ -241,7 +263,7 @@ export interface Replies
   hello: HelloReply;
   status: Answered & Omit<Status, "topic">;
   time: EpochReply & { utc_offset_us: number | null };
-  latest: Answered & { message: Record<string, any> | null };
+  latest: Answered & { message: Reply | null };
   show: AppliedReply & { t_us?: number; showing?: number | null; size_px?: Point };
   update: Replies["show"];
   hide: AppliedReply & { t_us?: number };
@@ -254,39 +276,49 @@ export class GazedError extends Error {
   code: string;
 }
 
+export interface Options {
+  /** The daemon that served this module, or else http://127.0.0.1:7480. */
+  url?: string;
+  token?: string;
+  timeoutMs?: number;
+  /** Whether the mouse steers a daemon whose driver is "pointer". It does by default. */
+  pointer?: boolean;
+}
+
+export interface ShowOptions {
+  regions?: Region[];
+  content?: "photo" | "page";
+  /** The pictures that are shown already stay, under this one. */
+  keep?: boolean;
+  t_us?: number | null;
+}
+
+export interface PageOptions {
+  /** How long a change goes unseen before `gazeunseen`: 2000 by default. */
+  unseenMs?: number;
+  t_us?: number | null;
+}
+
 export class Gazed {
   /** Where a client with no `url` connects. */
   static defaultUrl: string;
   /** Connects at once, and again whenever the connection is lost. */
-  constructor(options?: {
-    /** The daemon that served this module, or else http://127.0.0.1:7480. */
-    url?: string;
-    token?: string;
-    timeoutMs?: number;
-    /** Whether the mouse steers a daemon whose driver is "pointer". It does by default. */
-    pointer?: boolean;
-  });
+  constructor(options?: Options);
+  /** Setting another connects again with that. */
+  token: string | undefined;
   readonly connected: boolean;
   readonly status: Status | null;
   /** Subscribes. The function that it returns unsubscribes. */
   on<Topic extends keyof Topics>(topic: Topic, listener: (message: Topics[Topic]) => void): () => void;
   /** The newest message of a topic that is subscribed to. Gaze is null once it is 300 ms old. */
   latest<Topic extends keyof Topics>(topic: Topic): Topics[Topic] | null;
-  /** Sends a command, once connected. Rejects with a GazedError. */
+  /** Sends a command. It waits for the first connection, and for no later one. Rejects with a GazedError. */
   request<Cmd extends keyof Replies>(cmd: Cmd, args?: Record<string, unknown>): Promise<Replies[Cmd]>;
   request(cmd: string, args?: Record<string, unknown>): Promise<Reply>;
   /** Says that this element is displayed, and keeps saying where. Each call with other pixels is a new showing. */
-  show(
-    id: string,
-    element: HTMLImageElement | HTMLCanvasElement,
-    options?: {
-      regions?: Region[];
-      content?: "photo" | "page";
-      /** The pictures that are shown already stay, under this one. */
-      keep?: boolean;
-      t_us?: number | null;
-    },
-  ): Promise<Replies["show"]>;
+  show(id: string, element: HTMLImageElement | HTMLCanvasElement, options?: ShowOptions): Promise<Replies["show"]>;
+  /** Makes the document the picture. Elements with `data-gaze-region`, and observed ones, are its regions. */
+  showPage(id: string, options?: PageOptions): Promise<Replies["show"]>;
   /** Sends a shown element's present pixels, within its showing. Calls that come too fast share one request. */
   update(id: string, options?: { regions?: Region[]; t_us?: number | null }): Promise<Replies["update"]>;
   /** Takes that picture away, or all. */
@@ -302,11 +334,37 @@ export class Gazed {
   /** Gives the `push` driver one sample. Null or NaN is a lost eye. It rejects while the daemon is away. */
   sample(x: number | null, y: number | null, t_us?: number | null, pupil?: number | null): Promise<Replies["sample"]>;
   /** Fires gazeenter, gazedwell and gazeleave on the element. The function that it returns stops that. */
-  observe(element: Element, options?: { dwellMs?: number }): () => void;
+  observe(element: Element, options?: { dwellMs?: number; name?: string }): () => void;
+  /** The regions' elements that have not been visited in this showing, or have a change that has not been seen. */
+  unseen(): Element[];
   close(): void;
 }
 
+interface ChangeDetail {
+  id: number;
+  regions: string[];
+  pageRect: Rect;
+  /** Its middle. */
+  pageX: number;
+  pageY: number;
+  /** Since it appeared. */
+  ageMs: number;
+}
+
+export interface GazeEvents
+  extends Record<"gazeenter" | "gazedwell" | "gazeleave", CustomEvent<{ dwellMs: number; region: string }>> {
+  gazepredict: CustomEvent<{
+    region: string;
+    probability: number;
+    /** 0 for the likeliest element. */
+    rank: number;
+    /** The likeliest places on the whole page. */
+    targets: { pageX: number; pageY: number; probability: number }[];
+  }>;
+  gazechange: CustomEvent<ChangeDetail & { phase: Change["phase"] }>;
+  gazeunseen: CustomEvent<ChangeDetail>;
+}
+
 declare global {
-  interface GlobalEventHandlersEventMap
-    extends Record<"gazeenter" | "gazedwell" | "gazeleave", CustomEvent<{ dwellMs: number }>> {}
+  interface GlobalEventHandlersEventMap extends GazeEvents {}
 }

@@ -1,650 +1,120 @@
-// gazed in a web page: messages, commands, gaze in page coordinates and gaze events on elements.
-// gazed.d.ts has the types, and docs/browser.md the manual.
-
-const ALWAYS = ["status", "stimulus"]; // Subscribed to for this module's own use.
-const RETRY_MS = 500;
-const SILENCE_MS = 300; // Gaze older than this is unknown. A blink is shorter.
-const ENTER_MS = 50; // A saccade crosses an element faster.
-const LEAVE_MS = 100;
-const MARGIN_PX = 16; // Gaze may stray this far from an element without leaving it.
-const SHARED_FPS = 10;
-const ZOOMS = [5, 4, 3, 2.5, 2, 1.75, 1.5, 1.25, 1.1, 1, 0.9, 0.8, 0.75, 2 / 3, 0.5, 1 / 3, 0.3, 0.25];
-
-export class GazedError extends Error {
-  constructor(code, message) {
-    super(message);
-    this.name = "GazedError";
-    this.code = code;
-  }
-}
-
-/** Where the viewport lies on the screen. Only pointer events say so exactly; until one comes, it is estimated. */
-class Viewport {
-  #inset; // From the window's corner, in the units of window.screenX.
-  #scale; // Device pixels to one such unit, on the screen that it was measured on.
-  #first;
-
-  learn(event) {
-    const layout = this.#layout();
-    if (this.#first?.layout !== layout) this.#first = { layout, client: event.clientX, screen: event.screenX };
-    const moved = event.clientX - this.#first.client;
-    if (Math.abs(moved) > 200 && !("mozInnerScreenX" in window)) {
-      const zoom = (event.screenX - this.#first.screen) / moved / visualViewport.scale;
-      const level = ZOOMS.find((level) => Math.abs(level / zoom - 1) < 0.02);
-      if (level) this.#scale = { width: screen.width, value: devicePixelRatio / level };
-    }
-    const [x, y] = this.#visual(event.clientX, event.clientY).map((side) => side * this.#zoom());
-    this.#inset = { chrome: this.#chrome(), x: event.screenX - screenX - x, y: event.screenY - screenY - y };
-  }
-
-  /** Return the CSS pixel of the viewport that lies at a device pixel of the screen. */
-  toClient(x, y) {
-    const [left, top] = this.#origin();
-    const ratio = devicePixelRatio * visualViewport.scale;
-    return [(x + 0.5 - left) / ratio + visualViewport.offsetLeft, (y + 0.5 - top) / ratio + visualViewport.offsetTop];
-  }
-
-  /** Return the device pixels from the screen's corner to a place in the viewport. */
-  toScreen(x, y) {
-    const origin = this.#origin();
-    return this.#visual(x, y).map((side, axis) => origin[axis] + side * devicePixelRatio);
-  }
-
-  /** Return the screen's size in device pixels, or null while the page's zoom is only a guess. */
-  screenSize() {
-    const zoom = innerWidth === screen.width ? 1 : this.#zoom();
-    const spansWindow = [outerWidth, screen.width].some((width) => Math.abs(width - innerWidth * zoom) <= 40);
-    if (!(spansWindow || "mozInnerScreenX" in window || this.#scale?.width === screen.width)) return null;
-    return [screen.width, screen.height].map((side) => Math.round((side * devicePixelRatio) / zoom));
-  }
-
-  #visual(x, y) {
-    const { offsetLeft, offsetTop, scale } = visualViewport;
-    return [(x - offsetLeft) * scale, (y - offsetTop) * scale];
-  }
-
-  #chrome = () => [outerWidth, outerHeight, innerWidth, innerHeight, devicePixelRatio].join();
-  #layout = () => [this.#chrome(), screenX, visualViewport.scale, visualViewport.offsetLeft].join();
-
-  /** Chromium and Safari measure windows without the page's zoom, and Firefox with it. */
-  #zoom() {
-    if ("mozInnerScreenX" in window) return 1;
-    if (this.#scale?.width === screen.width) return devicePixelRatio / this.#scale.value;
-    const fits = ZOOMS.filter((zoom) => innerWidth * zoom <= outerWidth + zoom && innerHeight * zoom <= outerHeight + zoom);
-    const isUsualScale = (scale) => scale > 0.99 && Math.abs(scale * 4 - Math.round(scale * 4)) < 0.02;
-    return fits.find((zoom) => isUsualScale(devicePixelRatio / zoom)) ?? fits[0] ?? 1;
-  }
-
-  #origin() {
-    const zoom = this.#zoom();
-    const border = Math.max((outerWidth - innerWidth * zoom) / 2, 0);
-    const side = border > 20 ? 0 : border; // More is a panel, which is usually on the right.
-    let [x, y] = [screenX + side, screenY + Math.max(outerHeight - innerHeight * zoom - side, 0)];
-    if ("mozInnerScreenX" in window) [x, y] = [window.mozInnerScreenX, window.mozInnerScreenY];
-    else if (this.#inset?.chrome === this.#chrome()) [x, y] = [screenX + this.#inset.x, screenY + this.#inset.y];
-    // A tracker counts from the corner of its own monitor. Less than this offset is a task bar.
-    const monitor = (available) => (Math.abs(available) > 300 ? available : 0);
-    const scale = devicePixelRatio / zoom;
-    return [(x - monitor(screen.left ?? screen.availLeft)) * scale, (y - monitor(screen.top ?? screen.availTop)) * scale];
-  }
-}
-
-/** Turns samples into gazeenter, gazedwell and gazeleave on one element. It times them by the samples' clock. */
-class Visit {
-  #start;
-  #last;
-  #entered = false;
-  #dwelt = false;
-
-  constructor(element, dwellMs) {
-    this.element = element;
-    this.dwellMs = dwellMs;
-  }
-
-  update(gaze, hit) {
-    const ms = gaze.t_us / 1000;
-    if (ms - this.#last > SILENCE_MS || ms < this.#last) this.end();
-    if (this.element.contains(hit) || (this.#entered && this.#isBeside(gaze))) {
-      this.#start ??= ms;
-      this.#last = ms;
-      if (!this.#entered && ms - this.#start >= ENTER_MS) this.#entered = this.#fire("gazeenter");
-      if (this.#entered && !this.#dwelt && ms - this.#start >= this.dwellMs) this.#dwelt = this.#fire("gazedwell");
-    } else if (gaze.clientX !== null && (!this.#entered || ms - this.#last >= LEAVE_MS)) {
-      this.end();
-    }
-  }
-
-  end() {
-    if (this.#entered) this.#fire("gazeleave");
-    this.#start = this.#last = undefined;
-    this.#entered = this.#dwelt = false;
-  }
-
-  #isBeside({ clientX: x, clientY: y }) {
-    if (x === null) return false;
-    const { left, right, top, bottom } = this.element.getBoundingClientRect();
-    const distance = Math.max(left - x, x - right, top - y, y - bottom);
-    return distance > 0 && distance < MARGIN_PX; // Within its box and not hit, it is covered.
-  }
-
-  #fire(type) {
-    this.element.dispatchEvent(new CustomEvent(type, { bubbles: true, detail: { dwellMs: this.#last - this.#start } }));
-    return true;
-  }
-}
-
-/** Return the box inside an element's border and padding, in the viewport. */
-function contentBox(element) {
-  const outer = element.getBoundingClientRect();
-  const style = getComputedStyle(element);
-  const edge = (side) => parseFloat(style[`border${side}Width`]) + parseFloat(style[`padding${side}`]) || 0;
-  const [left, top] = [edge("Left"), edge("Top")];
-  return [outer.left + left, outer.top + top, outer.width - left - edge("Right"), outer.height - top - edge("Bottom")];
-}
-
-/** Return where the pixels of an image or a canvas are drawn, in the viewport. */
-function drawnBox(element, [width, height]) {
-  const [left, top, ...room] = contentBox(element);
-  const style = getComputedStyle(element);
-  const factors = [room[0] / width, room[1] / height];
-  const factor = { contain: Math.min(...factors), cover: Math.max(...factors), none: 1, "scale-down": Math.min(1, ...factors) }[style.objectFit];
-  const size = factor ? [width * factor, height * factor] : room;
-  const [dx, dy] = (style.objectPosition || "50% 50%").split(" ").map((position, axis) =>
-    position.endsWith("%") ? (parseFloat(position) / 100) * (room[axis] - size[axis]) : parseFloat(position) || 0);
-  return [left + dx, top + dy, ...size];
-}
-
-/** Return the part of an element that the viewport and the scrolling boxes around it leave visible. */
-function visibleBox(element) {
-  const { offsetLeft, offsetTop, width, height } = visualViewport;
-  const box = contentBox(element);
-  const cut = (axis, start, length) => {
-    const end = Math.min(box[axis] + box[axis + 2], start + length);
-    box[axis] = Math.max(box[axis], start);
-    box[axis + 2] = Math.max(end - box[axis], 0);
-  };
-  cut(0, offsetLeft, width);
-  cut(1, offsetTop, height);
-  const parent = (node) => node.assignedSlot ?? node.parentElement ?? node.getRootNode().host;
-  let { position } = getComputedStyle(element);
-  // The body's overflow is the viewport's, and nothing cuts what is in the top layer.
-  for (let node = element; !node.matches(":modal") && (node = parent(node)) && node !== document.body; ) {
-    const style = getComputedStyle(node);
-    const escapes = position === "fixed" || (position === "absolute" && style.position === "static");
-    if ((escapes && style.transform === "none") || ["inline", "contents"].includes(style.display)) continue;
-    position = style.position;
-    const outer = node.getBoundingClientRect();
-    const scale = outer.width / node.offsetWidth || 1;
-    if (style.overflowX !== "visible") cut(0, outer.left + node.clientLeft * scale, node.clientWidth * scale);
-    if (style.overflowY !== "visible") cut(1, outer.top + node.clientTop * scale, node.clientHeight * scale);
-  }
-  return box;
-}
-
-/** Return a canvas with the present pixels of an image, a canvas or a video frame. */
-function copied(source, canvas = document.createElement("canvas")) {
-  canvas.width = source.naturalWidth ?? source.displayWidth ?? source.width;
-  canvas.height = source.naturalHeight ?? source.displayHeight ?? source.height;
-  canvas.getContext("2d", { willReadFrequently: true }).drawImage(source, 0, 0, canvas.width, canvas.height);
-  return canvas;
-}
-
-const toBase64 = (canvas, type = "image/png") => canvas.toDataURL(type).split(",")[1];
-const isLoading = (element) => element.tagName === "IMG" && !(element.complete && element.naturalWidth);
-const isOutage = (error) => ["timeout", "disconnected"].includes(error.code);
-const fromBase64 = (text) => Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-const whole = (t_us) => (typeof t_us === "number" ? Math.round(t_us) : t_us);
-
-/** Sends a captured screen's frames, one at a time. One that comes meanwhile replaces any that waits. */
-class Sharing {
-  #gazed;
-  #track;
-  #frames;
-  #canvas = document.createElement("canvas");
-  #sent; // The image that the daemon has.
-  #sending = Promise.resolve();
-  #unlisten;
-
-  constructor(gazed, track) {
-    this.#gazed = gazed;
-    this.#track = track;
-  }
-
-  /** Resolves once the daemon has taken the first frame. */
-  async start() {
-    const surface = this.#track.getSettings().displaySurface;
-    if (surface !== "monitor") {
-      throw new GazedError("not_allowed", `share the entire screen: the pixels of a ${surface === "browser" ? "tab" : "window"} are not the screen's`);
-    }
-    // Unlike a <video>, this goes on in a hidden tab.
-    this.#frames = new MediaStreamTrackProcessor({ track: this.#track, maxBufferSize: 1 }).readable.getReader();
-    if (!(await this.#read())) throw new GazedError("not_available", "the sharing ended before its first frame");
-    await this.#send();
-    this.#unlisten = this.#gazed.on("connection", ({ connected }) => {
-      this.#sent = undefined;
-      if (connected) this.#offer(); // A still screen may bring no new frame.
-    });
-    this.#run();
-  }
-
-  stop() {
-    this.#track.stop();
-    if (!this.#unlisten) return;
-    this.#unlisten();
-    this.#unlisten = null;
-    this.#gazed.request("screen", { stop: true }).catch(() => {});
-  }
-
-  async #run() {
-    while (await this.#read()) await this.#offer();
-    this.stop();
-  }
-
-  async #read() {
-    const { value: frame } = await this.#frames.read();
-    if (frame) copied(frame, this.#canvas);
-    frame?.close();
-    return Boolean(frame);
-  }
-
-  #offer() {
-    const fail = (error) => isOutage(error) || (this.stop(), reportError(error));
-    return (this.#sending = this.#sending.then(() => this.#gazed.connected && this.#send()).catch(fail));
-  }
-
-  async #send() {
-    const time = this.#gazed.request("time"); // Asked first, since compressing takes a while.
-    const image = toBase64(this.#canvas, "image/jpeg");
-    const { t_us } = await time;
-    if (image === this.#sent || this.#track.readyState === "ended") return;
-    await this.#gazed.request("screen", { image, t_us });
-    this.#sent = image;
-  }
-}
-
-export class Gazed {
-  static defaultUrl = "http://127.0.0.1:7480"; // A daemon that serves this module sets its own.
-  connected = false;
-  status = null;
-  #url;
-  #timeoutMs;
-  #socket;
-  #requests = new Map();
-  #numbered = 0;
-  #listeners = new Map();
-  #newest = new Map();
-  #visits = new Map();
-  #viewport = new Viewport();
-  #maps = []; // The newest of each topic and shown picture, in the order in which they came.
-  #shown = new Map(); // This page's pictures by id, from the bottom up.
-  #coming = new Map(); // Those whose `show` waits for an image to load.
-  #loading = null;
-  #sharing = null;
-  #screen; // The size that the daemon has been told.
-  #silence;
-  #hasFailed = false; // A connection has been lost or refused.
-  #warned = new Set();
-  #closing = new AbortController();
-
-  constructor({ url = Gazed.defaultUrl, token, timeoutMs = 10_000, pointer = true } = {}) {
-    this.#url = new URL("/ws", url);
-    this.#url.protocol = this.#url.protocol.replace("http", "ws");
-    if (token) this.#url.searchParams.set("token", token);
-    this.#timeoutMs = timeoutMs;
-    const options = { signal: this.#closing.signal, capture: true, passive: true };
-    addEventListener("pointermove", (event) => this.#pointerMoved(event, pointer), options);
-    addEventListener("pointerout", (event) => event.relatedTarget || this.#point(null, pointer), options);
-    addEventListener("scroll", () => this.#follow(), options);
-    addEventListener("visibilitychange", () => this.#follow(), options);
-    addEventListener("pagehide", () => this.#leave(), options);
-    const following = setInterval(() => this.#follow(), 100); // Nothing announces that a window has moved.
-    this.#closing.signal.addEventListener("abort", () => clearInterval(following));
-    this.#connect();
-  }
-
-  on(topic, listener) {
-    if (!this.#listeners.has(topic)) this.#listeners.set(topic, new Set());
-    const listeners = this.#listeners.get(topic).add(listener);
-    for (const state of this.#states(topic)) queueMicrotask(() => listener(state));
-    if (listeners.size === 1) this.#subscribe("subscribe", topic);
-    return () => {
-      if (!listeners.delete(listener) || listeners.size) return;
-      this.#listeners.delete(topic);
-      if (ALWAYS.includes(topic)) return;
-      this.#newest.delete(topic);
-      this.#maps = this.#maps.filter((map) => map.topic !== topic);
-      this.#subscribe("unsubscribe", topic);
-    };
-  }
-
-  latest(topic) {
-    if (!this.#listeners.has(topic) && !ALWAYS.includes(topic)) throw new TypeError(`latest needs a listener: on("${topic}", …)`);
-    return this.#states(topic).at(-1) ?? this.#newest.get(topic) ?? null;
-  }
-
-  request(cmd, args = {}) {
-    const request = ++this.#numbered;
-    return new Promise((resolve, reject) => {
-      const expire = () => this.#settle({ request, error: { code: "timeout", message: `no reply from gazed at ${this.#url.host}` } });
-      const pending = { cmd, text: JSON.stringify({ ...args, cmd, request }), resolve, reject, sent: this.connected };
-      const playingMs = cmd === "scanpath" ? args.looks.reduce((sum, look) => sum + look[1], 0) : 0;
-      this.#requests.set(request, { ...pending, timer: setTimeout(expire, this.#timeoutMs + playingMs) });
-      if (this.connected) this.#socket.send(pending.text);
-    });
-  }
-
-  async show(id, element, { t_us, ...options } = {}) {
-    if (!["IMG", "CANVAS"].includes(element?.tagName)) throw new TypeError("show needs an <img> or a <canvas>");
-    // `place` is what the daemon has been told, or null while it does not have the picture.
-    const shown = { id, element, options, place: null, busy: null, repaint: null };
-    if (!options.keep) [this.#coming, this.#loading] = [new Map(), null];
-    this.#coming.set(id, shown);
-    const waits = [options.keep && this.#loading, isLoading(element) && element.decode()].filter(Boolean);
-    if (waits.length) {
-      this.#loading = Promise.allSettled(waits); // What is laid over this picture must come after it.
-      await this.#loading;
-      await waits.at(-1);
-    }
-    if (this.#coming.get(id) !== shown) return { applied: false }; // A later show or hide has overtaken it.
-    this.#coming.delete(id);
-    shown.pixels = copied(element);
-    if (!options.keep) this.#shown.clear();
-    this.#shown.delete(id);
-    this.#shown.set(id, shown);
-    this.#reportScreen();
-    try {
-      return await this.#occupy(shown, this.#present(shown, whole(t_us)));
-    } catch (error) {
-      if (this.#shown.get(id) === shown && !isOutage(error)) this.#shown.delete(id);
-      throw error;
-    }
-  }
-
-  async update(id, { regions, t_us } = {}) {
-    if (this.#coming.has(id)) await this.#loading.then(() => {}); // One turn later than its `show`.
-    const shown = this.#shown.get(id);
-    if (!shown) throw new GazedError("unknown_stimulus", `this page does not show ${id}, so it cannot update it`);
-    if (isLoading(shown.element)) await shown.element.decode();
-    shown.pixels = copied(shown.element);
-    if (regions) shown.options.regions = regions;
-    shown.changes = { regions: regions ?? shown.changes?.regions, t_us: whole(t_us) };
-    return (shown.repaint ??= this.#repaint(shown));
-  }
-
-  hide(id, t_us) {
-    if (typeof id !== "string") id = undefined; // As a listener, it is given an event.
-    for (const pictures of [this.#coming, this.#shown]) id === undefined ? pictures.clear() : pictures.delete(id);
-    return this.request("hide", { id, t_us: whole(t_us) });
-  }
-
-  async shareScreen() {
-    if (!navigator.mediaDevices?.getDisplayMedia || !window.MediaStreamTrackProcessor) {
-      throw new GazedError("not_available", "sharing the screen needs a Chromium browser, and a page on localhost or HTTPS");
-    }
-    const video = { displaySurface: "monitor", frameRate: SHARED_FPS, resizeMode: "none" };
-    const stream = await navigator.mediaDevices.getDisplayMedia({ video, surfaceSwitching: "exclude" });
-    this.#sharing?.stop();
-    const sharing = (this.#sharing = new Sharing(this, stream.getVideoTracks()[0]));
-    await sharing.start().catch((error) => {
-      sharing.stop();
-      throw error;
-    });
-    return () => sharing.stop();
-  }
-
-  screenSize() {
-    return this.#viewport.screenSize();
-  }
-
-  mark(label, values, t_us) {
-    return this.request("mark", { label, values, t_us: whole(t_us) });
-  }
-
-  participant(name) {
-    return this.request("participant", { name });
-  }
-
-  sample(x, y, t_us, pupil) {
-    // Kept for a daemon that comes back, old samples would pass for new ones.
-    if (this.#hasFailed && !this.connected) return Promise.reject(new GazedError("disconnected", "gazed is not connected"));
-    return this.request("sample", { x: x ?? null, y: y ?? null, t_us: whole(t_us), pupil });
-  }
-
-  observe(element, { dwellMs = 500 } = {}) {
-    if (!element?.getBoundingClientRect) throw new TypeError(`observe needs an element, not ${element}`);
-    this.#visits.get(element)?.stop();
-    const visit = new Visit(element, dwellMs);
-    const unsubscribe = this.on("gaze", () => {});
-    const stop = () => {
-      if (this.#visits.get(element)?.visit === visit) this.#visits.delete(element);
-      visit.end();
-      unsubscribe();
-    };
-    this.#visits.set(element, { visit, stop });
-    return stop;
-  }
-
-  close() {
-    this.#leave();
-    this.#closing.abort();
-    this.#socket.close();
-  }
-
-  #connect() {
-    if (this.#closing.signal.aborted) return;
-    const socket = (this.#socket = new WebSocket(this.#url));
-    socket.onmessage = (event) => this.#receive(JSON.parse(event.data));
-    socket.onopen = () => {
-      const waiting = [...this.#requests.values()];
-      this.connected = true;
-      this.#screen = undefined;
-      for (const topic of new Set([...ALWAYS, ...this.#listeners.keys()])) this.#subscribe("subscribe", topic);
-      for (const shown of this.#shown.values()) if (!shown.busy) shown.place = null; // So that it is shown again.
-      for (const pending of waiting) {
-        pending.sent = true;
-        socket.send(pending.text);
-      }
-      this.#emit("connection", { connected: true });
-    };
-    socket.onclose = () => {
-      const error = { code: "disconnected", message: "the connection to gazed was lost" };
-      this.#hasFailed = true;
-      for (const [request, { cmd, sent }] of this.#requests) if (sent || cmd === "sample") this.#settle({ request, error });
-      this.#newest.clear();
-      this.#maps = [];
-      this.#loseGaze();
-      this.status = null;
-      setTimeout(() => this.#connect(), RETRY_MS);
-      if (!this.connected) return;
-      this.connected = false;
-      this.#emit("connection", { connected: false });
-    };
-  }
-
-  #subscribe(cmd, topic) {
-    if (!this.connected || topic === "connection" || topic === "lost") return;
-    this.request(cmd, { topics: [topic], pings: true }).catch((error) => error.code === "bad_request" && reportError(error));
-  }
-
-  #receive(message) {
-    const { topic } = message;
-    if (topic === undefined) return this.#settle(message);
-    if (topic === "ping") return this.#socket.send('{"cmd":"pong"}');
-    if (topic === "status") this.status = message;
-    if (topic === "stimulus") {
-      const showings = [message, ...(message.others ?? [])].flatMap((top) => [top, ...(top.under ?? [])]).map(({ showing }) => showing);
-      this.#maps = this.#maps.filter((map) => map.epoch === message.epoch && showings.includes(map.showing));
-    }
-    if (topic === "gaze" || topic === "fixation") this.#locate(message);
-    if (message.pixels) {
-      message.pixels = new Float32Array(fromBase64(message.pixels).buffer);
-      this.#maps = [...this.#maps.filter((map) => map.topic !== topic || map.showing !== message.showing), message];
-    } else {
-      this.#newest.set(topic, message);
-    }
-    if (topic === "gaze") this.#visit(message);
-    this.#emit(topic, message);
-  }
-
-  /** Return what a new listener is given at once. */
-  #states(topic) {
-    if (ALWAYS.includes(topic)) return this.#newest.has(topic) ? [this.#newest.get(topic)] : [];
-    return this.#maps.filter((map) => map.topic === topic);
-  }
-
-  #emit(topic, message) {
-    for (const listener of [...(this.#listeners.get(topic) ?? [])]) {
-      try {
-        listener(message);
-      } catch (error) {
-        reportError(error);
-      }
-    }
-  }
-
-  #settle({ request, ok, error, ...reply }) {
-    const pending = this.#requests.get(request);
-    if (!pending) return;
-    this.#requests.delete(request);
-    clearTimeout(pending.timer);
-    if (reply.ignored?.length) this.#warn(`gazed ignored what it does not know in ${pending.cmd}: ${reply.ignored.join(", ")}`);
-    if (ok) pending.resolve(reply);
-    else pending.reject(new GazedError(error.code, error.message));
-  }
-
-  /** Each text once, since a command may be sent at a tracker's rate. */
-  #warn(text) {
-    if (!this.#warned.has(text)) console.warn(text);
-    this.#warned.add(text);
-  }
-
-  #locate(message) {
-    const [x, y] = (document.hidden ? null : this.#toClient(message)) ?? [null, null];
-    Object.assign(message, { clientX: x, clientY: y, pageX: x === null ? null : x + scrollX, pageY: y === null ? null : y + scrollY });
-  }
-
-  #toClient(message) {
-    const [x, y] = [message.image_x ?? message.beside_x, message.image_y ?? message.beside_y];
-    // The scene camera sees where the picture really is, so no window geometry can mislead it.
-    const id = message.stimulus ?? this.latest("stimulus")?.stimulus;
-    const isLive = id === "screen" && !this.#shown.has(id);
-    if (this.#shown.size && x !== null && this.status?.space === "scene" && !this.status.replayed && !isLive) {
-      if (!this.#shown.has(id)) return null;
-      const { element, pixels } = this.#shown.get(id);
-      const [left, top, width, height] = drawnBox(element, [pixels.width, pixels.height]);
-      return [left + ((x + 0.5) * width) / pixels.width, top + ((y + 0.5) * height) / pixels.height];
-    }
-    return message.screen_x === null ? null : this.#viewport.toClient(message.screen_x, message.screen_y);
-  }
-
-  #visit(gaze) {
-    clearTimeout(this.#silence);
-    this.#silence = setTimeout(() => this.#loseGaze(), SILENCE_MS);
-    if (!this.#visits.size) return;
-    let hit = gaze.clientX === null ? null : document.elementFromPoint(gaze.clientX, gaze.clientY);
-    const outermost = hit;
-    while (hit?.shadowRoot) {
-      const inner = hit.shadowRoot.elementFromPoint(gaze.clientX, gaze.clientY);
-      if (!inner || inner === hit) break;
-      hit = inner;
-    }
-    for (const { visit } of [...this.#visits.values()]) visit.update(gaze, visit.element.contains(hit) ? hit : outermost);
-  }
-
-  #loseGaze() {
-    this.#newest.delete("gaze");
-    for (const { visit } of [...this.#visits.values()]) visit.end();
-  }
-
-  /** Return a picture's `rect` and `clip`, or null if it takes no room on the page. */
-  #placeOf({ element, pixels }) {
-    const onScreen = ([x, y, width, height]) => {
-      const [left, top] = this.#viewport.toScreen(x, y);
-      const [right, bottom] = this.#viewport.toScreen(x + width, y + height);
-      return [left, top, right - left, bottom - top].map((side) => +side.toFixed(1));
-    };
-    const rect = onScreen(drawnBox(element, [pixels.width, pixels.height]));
-    return rect[2] > 0 && rect[3] > 0 ? { rect, clip: onScreen(visibleBox(element)) } : null;
-  }
-
-  /** Send nothing else about a picture until this request has its reply. */
-  #occupy(shown, request) {
-    const free = () => void (shown.busy = null);
-    shown.busy = request.then(free, free);
-    return request;
-  }
-
-  async #present(shown, t_us) {
-    const image = toBase64(shown.pixels);
-    if (!(shown.place = this.#placeOf(shown))) throw new GazedError("bad_request", `${shown.id} has no size on the page`);
-    const pictures = [...this.#shown.values()];
-    for (const above of pictures.slice(pictures.indexOf(shown) + 1)) above.place = null; // They have to follow it.
-    return this.request("show", { ...shown.options, id: shown.id, image, t_us, ...shown.place });
-  }
-
-  async #change(shown, place, changes) {
-    shown.place = place;
-    try {
-      return await this.request("update", { id: shown.id, ...changes, ...place });
-    } catch (error) {
-      if (error.code !== "unknown_stimulus") throw error;
-      shown.place = null; // Another client has replaced it, so it is shown again.
-      return { applied: false };
-    }
-  }
-
-  /** Send the newest pixels once it is their turn. Those of an absent picture go with its next `show`. */
-  async #repaint(shown) {
-    do await shown.busy;
-    while (shown.busy);
-    const { changes } = shown;
-    shown.repaint = shown.changes = null;
-    const place = this.connected && this.#shown.get(shown.id) === shown && shown.place && this.#placeOf(shown);
-    if (!place) return { applied: false };
-    return this.#occupy(shown, this.#change(shown, place, { ...changes, image: toBase64(shown.pixels) }));
-  }
-
-  /** A page that shows or observes something is before the viewer, so its screen is the one that counts. */
-  #reportScreen() {
-    if (!this.connected || document.hidden || window !== top || !(this.#shown.size || this.#visits.size)) return;
-    const size = this.screenSize();
-    if (!size || String(size) === String(this.#screen)) return;
-    this.#screen = size;
-    this.request("screen", { size_px: size }).catch(() => {});
-  }
-
-  /** Keep the daemon told where the pictures are. */
-  #follow() {
-    this.#reportScreen();
-    for (const shown of this.#shown.values()) {
-      if (shown.busy || shown.repaint || !this.connected) continue;
-      const place = document.hidden ? null : this.#placeOf(shown);
-      if (JSON.stringify(place) === JSON.stringify(shown.place)) continue;
-      // After an absence, the daemon may have restarted, or another page may have used this id.
-      if (place) this.#occupy(shown, shown.place ? this.#change(shown, place) : this.#present(shown));
-      else this.#withdraw(shown);
-    }
-  }
-
-  /** The picture is out of sight. Say so, unless another page has shown its own since. */
-  #withdraw(shown) {
-    if (!shown.place || !this.connected) return;
-    shown.place = null;
-    this.request("hide", { id: shown.id }).catch(() => {});
-  }
-
-  #leave() {
-    for (const shown of this.#shown.values()) this.#withdraw(shown);
-    this.#sharing?.stop();
-  }
-
-  #pointerMoved(event, steer) {
-    if (!event.isTrusted) return;
-    this.#viewport.learn(event);
-    this.#point(this.#viewport.toScreen(event.clientX, event.clientY).map((side) => side - 0.5), steer);
-  }
-
-  #point(at, steer) {
-    if (steer && this.status?.source === "pointer") this.request("point", { at }).catch(() => {});
-  }
-}
+// gazed in a web page. Built by make js from client/js/; docs/browser.md is the manual.
+var GazedError=class extends Error{constructor(code,message){super(message);this.code=code}code;name="GazedError"};var isOutage=error=>error instanceof GazedError&&["timeout","disconnected"].includes(error.code);var warned=new Set;function warnOnce(text){if(!warned.has(text))console.warn(text);warned.add(text)}var EVERYWHERE={left:-Infinity,top:-Infinity,right:Infinity,bottom:Infinity};var boxAt=(left,top2,width,height)=>({left,top:top2,right:left+width,bottom:top2+height});var area=box=>Math.max(box.right-box.left,0)*Math.max(box.bottom-box.top,0);var largestFirst=boxes=>boxes.toSorted((one,other)=>area(other)-area(one));var meet=(one,other)=>one.left<other.right&&other.left<one.right&&one.top<other.bottom&&
+other.top<one.bottom;function overlap(one,other){const[left,top2]=[Math.max(one.left,other.left),Math.max(one.top,other.top)];const[right,bottom]=[Math.min(one.right,other.right),Math.min(one.bottom,other.bottom)];return{left,top:top2,right:Math.max(left,right),bottom:Math.max(top2,bottom)}}var within=(boxes,frame)=>boxes.map(box=>overlap(box,frame)).filter(area);function without(boxes,hole){return boxes.
+flatMap(box=>{if(!meet(box,hole))return[box];const{left,top:top2,right,bottom}=overlap(box,hole);const[above,below]=[{...box,bottom:top2},{...box,top:bottom}];const[before,after]=[{left:box.left,top:top2,right:left,bottom},{left:right,top:top2,right:box.right,bottom}];return[above,below,before,after].filter(area)})}var around=boxes=>boxes.reduce((all,box)=>({left:Math.min(all.left,box.left),top:Math.
+min(all.top,box.top),right:Math.max(all.right,box.right),bottom:Math.max(all.bottom,box.bottom)}));function toRect(box,steps=1){const[left,top2,right,bottom]=[box.left,box.top,box.right,box.bottom].map(it=>Math.round(it*steps));return[left/steps,top2/steps,(right-left)/steps,(bottom-top2)/steps]}var hasArea=rect=>rect[2]>0&&rect[3]>0;var parentOf=element=>element.assignedSlot??element.parentElement??element.parentNode?.host??null;function lineOf(element){const line=[];for(let node=element;node;node=parentOf(node))line.push(node);return line}var childrenOf=element=>[...element.shadowRoot?.children??[],...element.children];var isIgnored=element=>lineOf(element).some(it=>it.hasAttribute("data-gaze-ignore"));var IN_FLOW_Z=-.5;var PICTORIAL="img, video, canvas, iframe, svg, embed, object";var isInTopLayer=element=>element.matches(":modal, :popover-open");var holdsFixed=style=>[style.transform,style.translate,style.scale,style.rotate,style.filter].some(it=>it!=="none")||/paint|layout|strict|content/.test(style.contain)||style.willChange.includes("transform");var floats=style=>!["static","relative"].includes(
+style.position)||style.zIndex!=="auto"||style.transform!=="none"||style.translate!=="none";function isOpaque(element,style){const alpha=Number(/(?:rgba\(.*,|\/) ([\d.]+)\)$/.exec(style.backgroundColor)?.[1]??1);if(style.pointerEvents==="none")return alpha>.8&&Boolean(element.textContent.trim());return alpha>.1||style.backgroundImage!=="none"||style.backdropFilter!=="none"||element.matches(PICTORIAL)}
+var Stacking=class{#layers=new Map;isOver(one,other){const[ours,theirs]=[this.#layersOf(one),this.#layersOf(other)];let depth=0;while(ours[depth]&&ours[depth]===theirs[depth])depth++;const our=ours.at(depth)??{element:one,z:IN_FLOW_Z};const their=theirs.at(depth)??{element:other,z:IN_FLOW_Z};if(our.z!==their.z)return our.z>their.z;return Boolean(their.element.compareDocumentPosition(our.element)&Node.
+DOCUMENT_POSITION_FOLLOWING)}#layersOf(element){let layers=this.#layers.get(element);if(!layers){const parent=parentOf(element);const outer=parent&&!isInTopLayer(element)?this.#layersOf(parent):[];const own=layerOf(element,parent);layers=own?[...outer.filter(layer=>layer.isContext),own]:outer;this.#layers.set(element,layers)}return layers}};function layerOf(element,parent){if(isInTopLayer(element))
+return{element,z:Infinity,isContext:true};const style=getComputedStyle(element);const isPositioned=style.position!=="static";const hasZ=style.zIndex!=="auto"&&(isPositioned||/flex|grid/.test(getComputedStyle(parent??element).display));const isContext=hasZ||/fixed|sticky/.test(style.position)||holdsFixed(style)||style.opacity!=="1"||style.isolation!=="auto";return isContext||isPositioned?{element,z:hasZ?
+Number(style.zIndex):0,isContext}:null}var ZOOMS=[5,4,3,2.5,2,1.75,1.5,1.25,1.1,1,.9,.8,.75,2/3,.5,1/3,.3,.25];var MAX_BORDER=20;var MAX_BARS=190;var visual=()=>visualViewport;var isFirefox=()=>globalThis.mozInnerScreenX!==void 0;function nesting(){const windows=[window];for(let inner=window;inner.frameElement;inner=inner.parent)windows.push(inner.parent);return windows}var outermost=()=>nesting().at(-1);var isInForeignFrame=()=>outermost()!==
+top;var fillsScreen=()=>window===top&&innerWidth===screen.width&&innerHeight===screen.height;function arrangement(){const places=nesting().map(it=>[it.innerWidth,it.innerHeight,it.frameElement?.getBoundingClientRect()]);return JSON.stringify([outerWidth,outerHeight,devicePixelRatio,places])}var viewportBox=()=>boxAt(visual().offsetLeft,visual().offsetTop,visual().width,visual().height);var Projection=class{constructor(origin,isKnown){
+this.isKnown=isKnown;this.#left=origin[0]-visual().offsetLeft*this.#ratio;this.#top=origin[1]-visual().offsetTop*this.#ratio}isKnown;#ratio=devicePixelRatio*visual().scale;#left;#top;toClient=(x,y)=>[(x+.5-this.#left)/this.#ratio,(y+.5-this.#top)/this.#ratio];toScreen=(x,y)=>[this.#left+x*this.#ratio-.5,this.#top+y*this.#ratio-.5];onScreen=({left,top:top2,right,bottom})=>({left:this.#left+left*this.#ratio,
+top:this.#top+top2*this.#ratio,right:this.#left+right*this.#ratio,bottom:this.#top+bottom*this.#ratio})};var Viewport=class{#inset;#scale;#first;constructor(options){addEventListener("pointermove",event=>event.isTrusted&&this.#learn(event),options);const doubt=()=>{if(isInForeignFrame())this.#inset=void 0};addEventListener("pointerout",event=>event.relatedTarget||doubt(),options);addEventListener(
+"wheel",doubt,options)}project(){const zoom=this.#zoom();const[x,y,isKnown]=this.#corner(zoom);const monitor=available=>Math.abs(available)>300&&!fillsScreen()?available:0;const[left,top2]=[x-monitor(screen.left??screen.availLeft),y-monitor(screen.top??screen.availTop)];return new Projection([left*devicePixelRatio/zoom,top2*devicePixelRatio/zoom],isKnown)}screenSize(){const zoom=this.#zoom();const spansWindow=[
+outerWidth,screen.width].some(width=>Math.abs(width-innerWidth*zoom)<=2*MAX_BORDER);if(!(spansWindow||isFirefox()||this.#measuredScale))return null;const inDevicePixels=side=>Math.round(side*devicePixelRatio/zoom);return[inDevicePixels(screen.width),inDevicePixels(screen.height)]}get#measuredScale(){return this.#scale?.screenWidth===screen.width?this.#scale.value:void 0}#learn(event){const{offsetLeft,
+offsetTop,scale}=visual();const layout=[arrangement(),screenX,scale,offsetLeft].join();if(this.#first?.layout!==layout)this.#first={layout,client:event.clientX,screen:event.screenX};const moved=event.clientX-this.#first.client;if(Math.abs(moved)>100){const zoom=(event.screenX-this.#first.screen)/moved/scale;const level=ZOOMS.find(level2=>Math.abs(level2/zoom-1)<.02);if(level)this.#scale={screenWidth:screen.
+width,value:devicePixelRatio/level}}const factor=scale*this.#zoom();const[x,y]=[(event.clientX-offsetLeft)*factor,(event.clientY-offsetTop)*factor];this.#inset={arrangement:arrangement(),x:event.screenX-screenX-x,y:event.screenY-screenY-y}}#zoom(){if(isFirefox()||fillsScreen())return 1;if(this.#measuredScale)return devicePixelRatio/this.#measuredScale;const{innerWidth:innerWidth2,innerHeight:innerHeight2}=outermost();
+const fits=ZOOMS.filter(zoom=>(innerWidth2-1)*zoom<=outerWidth&&(innerHeight2-1)*zoom<=outerHeight);const isUsualScale=scale=>scale>.99&&Math.abs(scale*4-Math.round(scale*4))<.02;return fits.find(zoom=>isUsualScale(devicePixelRatio/zoom))??fits[0]??1}#corner(zoom){if(fillsScreen())return[0,0,true];if(globalThis.mozInnerScreenX!==void 0)return[globalThis.mozInnerScreenX,mozInnerScreenY,true];if(this.#inset?.
+arrangement===arrangement()){const knowsZoom=!isInForeignFrame()||devicePixelRatio===1||Boolean(this.#measuredScale);return[screenX+this.#inset.x,screenY+this.#inset.y,knowsZoom]}const border=Math.max((outerWidth-innerWidth*zoom)/2,0);const side=border>MAX_BORDER?0:border;const bars=Math.max(outerHeight-innerHeight*zoom-side,0);return[screenX+side,screenY+bars,window===top&&border<=MAX_BORDER&&bars<=
+MAX_BARS]}};var isDrawn=element=>element.checkVisibility({visibilityProperty:true,opacityProperty:true});function remembered(compute){const known=new Map;return element=>{if(!known.has(element))known.set(element,compute(element));return known.get(element)}}function containerOf(element){const{position}=getComputedStyle(element);if(position!=="fixed"&&position!=="absolute")return parentOf(element);if(isInTopLayer(
+element))return null;const holds=style=>holdsFixed(style)||position==="absolute"&&style.position!=="static";return lineOf(element).find(it=>it!==element&&holds(getComputedStyle(it)))??null}function paneOf(element){const root=document.documentElement;const{overflowX,overflowY,display}=getComputedStyle(element);const isViewports=element===root||element===document.body&&getComputedStyle(root).overflow===
+"visible";const isOpen=overflowX==="visible"&&overflowY==="visible";if(isOpen||isViewports||["inline","contents"].includes(display))return EVERYWHERE;const outer=element.getBoundingClientRect();const scale=element instanceof HTMLElement&&outer.width/element.offsetWidth||1;const[left,top2]=[outer.left+element.clientLeft*scale,outer.top+element.clientTop*scale];const pane=boxAt(left,top2,element.clientWidth*
+scale,element.clientHeight*scale);if(overflowX==="visible")return{...pane,left:-Infinity,right:Infinity};return overflowY==="visible"?{...pane,top:-Infinity,bottom:Infinity}:pane}var Layout=class{viewport=viewportBox();#stacking=new Stacking;#regions;#covers=[];#coversIn=new Map;#modal;constructor(floaters=new Set,regions=new Set){this.#regions=regions;for(const element of new Set([...floaters,...regions])){
+const boxes=this.boxesOf(element);const box=boxes.length?overlap(around(boxes),this.viewport):null;if(!box||!area(box)||!isDrawn(element))continue;this.#covers.push({element,box});for(const outer of lineOf(element))this.#coversIn.set(outer,(this.#coversIn.get(outer)??new Set).add(element));if(element.matches(":modal")&&!this.#modal?.matches(":focus-within"))this.#modal=element}}boxesOf=remembered(
+element=>{const own=[...element.getClientRects()].filter(area);if(own.length||getComputedStyle(element).display==="none")return own;return childrenOf(element).flatMap(this.boxesOf)});clipOf(element){const container=containerOf(element);return container?this.#clipWithin(container):EVERYWHERE}partsOf(element){const line=lineOf(element);const inner=this.#coversIn.get(element);const isBehindModal=this.#modal&&
+!line.includes(this.#modal);let parts=isBehindModal?[]:this.#uncovered(element,this.#shown(element),line,inner);for(const child of inner??[]){if(child===element||isBehindModal&&child!==this.#modal)continue;const beyond=parts.reduce(without,this.#hiding(child));if(beyond.length)parts=[...parts,...this.#uncovered(child,beyond,lineOf(child),inner)]}return parts}#clipWithin=remembered(element=>overlap(
+this.clipOf(element),paneOf(element)));#shown(element){const isHidden=getComputedStyle(element).visibility!=="visible";return isHidden?[]:within(this.boxesOf(element),this.clipOf(element))}#uncovered(element,boxes,line,inner){if(!boxes.length)return boxes;const all=around(boxes);if(!meet(all,this.viewport))return boxes;return this.#covers.filter(it=>meet(it.box,all)&&!inner?.has(it.element)&&!line.
+includes(it.element)).filter(it=>it.element!==element&&this.#stacking.isOver(it.element,element)).flatMap(it=>this.#hiding(it.element)).reduce(without,boxes)}#hiding=remembered(element=>{const style=getComputedStyle(element);if(style.display==="none"||style.opacity==="0"||element.hasAttribute("data-gaze-ignore"))return[];const hides=isOpaque(element,style)||this.#regions.has(element)&&style.pointerEvents!==
+"none";return hides?this.#shown(element):childrenOf(element).flatMap(this.#hiding)})};function placed(box,visible,{onScreen},isTrusted){const rect=toRect(onScreen(box),10);return hasArea(rect)?{rect,clip:isTrusted?toRect(onScreen(visible),10):[0,0,0,0]}:null}var isImage=element=>element.tagName==="IMG";var loading=element=>isImage(element)&&!(element.complete&&element.naturalWidth)?element.decode():null;function contentBox(element){const{left,top:top2,right,bottom}=element.getBoundingClientRect();const style=getComputedStyle(element);const width=property=>parseFloat(style.getPropertyValue(property))||0;const edge=side=>width(`border-${side}-width`)+width(
+`padding-${side}`);return{left:left+edge("left"),top:top2+edge("top"),right:right-edge("right"),bottom:bottom-edge("bottom")}}var ImageSheet=class{constructor(id,element,options,link,viewport){this.id=id;this.element=element;this.options=options;this.link=link;this.viewport=viewport;this.keep=Boolean(options.keep)}id;element;options;link;viewport;keep;#pixels=document.createElement("canvas");#repainted=null;copy(){
+const{element}=this;const[width,height]=isImage(element)?[element.naturalWidth,element.naturalHeight]:[element.width,element.height];Object.assign(this.#pixels,{width,height});this.#pixels.getContext("2d",{willReadFrequently:true})?.drawImage(element,0,0,width,height)}repaint(regions,t_us){this.copy();if(regions)this.options.regions=regions;this.#repainted={regions:regions??this.#repainted?.regions,
+t_us}}measure(){const[layout,projection]=[new Layout,this.viewport.project()];const visible=overlap(overlap(contentBox(this.element),layout.clipOf(this.element)),layout.viewport);const isTrusted=projection.isKnown||this.link.latest("status")?.space==="scene";return placed(this.#drawnBox(),visible,projection,isTrusted)}opening(){this.#repainted=null;return{...this.options,image:this.#png()}}news(){
+const repainted=this.#repainted;this.#repainted=null;return repainted&&{...repainted,image:this.#png()}}mayReturn=()=>true;toClient(x,y){const{left,top:top2,right,bottom}=this.#drawnBox();const{width,height}=this.#pixels;return[left+(x+.5)*(right-left)/width,top2+(y+.5)*(bottom-top2)/height]}#png=()=>this.#pixels.toDataURL().split(",")[1];#drawnBox(){const{left,top:top2,right,bottom}=contentBox(this.
+element);const{objectFit,objectPosition}=getComputedStyle(this.element);const{width,height}=this.#pixels;const room=[right-left,bottom-top2];const factors=[room[0]/width,room[1]/height];const fits={contain:Math.min(...factors),cover:Math.max(...factors),none:1,"scale-down":Math.min(1,...factors)};const size=fits[objectFit]?[width*fits[objectFit],height*fits[objectFit]]:room;const[dx,dy]=(objectPosition||
+"50% 50%").split(" ").map((position,axis)=>position.endsWith("%")?parseFloat(position)/100*(room[axis]-size[axis]):parseFloat(position)||0);return boxAt(left+dx,top2+dy,size[0],size[1])}};var RETRY_MS=500;var BEAT_MS=500;var SILENT_BEATS=6;var Socket=class{connected=false;wasConnected=false;#url;#timeoutMs;#handlers;#socket;#pending=new Map;#numbered=0;#silentBeats=0;#beat=setInterval(()=>this.#listen(),BEAT_MS);#retry;constructor(url,token,timeoutMs,handlers){this.#url=new URL("/ws",url);this.#url.protocol=this.#url.protocol.replace("http","ws");this.#timeoutMs=timeoutMs;this.#handlers=
+handlers;this.connect(token)}connect(token){this.#url.search=token?String(new URLSearchParams({token})):"";this.#open()}request(cmd,args={}){return new Promise((resolve,reject)=>{if(this.wasConnected&&!this.connected)throw new GazedError("disconnected","gazed is not connected");const request=++this.#numbered;const text=JSON.stringify({...args,cmd,request});const playingMs=cmd==="scanpath"?(args.looks??
+[]).reduce((sum,look)=>sum+look[1],0):0;const expire=()=>this.#fail(request,"timeout",`no reply from gazed at ${this.#url.host}`);this.#pending.set(request,{cmd,text,resolve,reject,timer:setTimeout(expire,this.#timeoutMs+playingMs)});if(this.connected)this.#socket?.send(text)})}close(){clearInterval(this.#beat);this.wasConnected=true;this.#drop()}#open(){this.#drop();const socket=new WebSocket(this.#url);
+this.#socket=socket;socket.onmessage=event=>this.#receive(JSON.parse(event.data));socket.onopen=()=>{const waiting=[...this.#pending.values()];this.connected=this.wasConnected=true;this.#silentBeats=0;this.#handlers.opened();for(const{text}of waiting)socket.send(text)};socket.onclose=()=>{this.#retry=setTimeout(()=>this.#open(),RETRY_MS);this.#lose()}}#drop(){clearTimeout(this.#retry);if(!this.#socket)
+return;this.#socket.onopen=this.#socket.onmessage=this.#socket.onclose=null;this.#socket.close();this.#lose()}#lose(){for(const[request,{cmd}]of this.#pending){if(this.wasConnected||cmd==="sample")this.#fail(request,"disconnected","the connection to gazed was lost")}if(!this.connected)return;this.connected=false;this.#handlers.lost()}#listen(){if(!this.connected||this.#socket?.bufferedAmount)this.#silentBeats=
+0;else if(++this.#silentBeats>SILENT_BEATS)this.#open()}#receive(message){this.#silentBeats=0;if(message.topic==="ping")return this.#socket?.send('{"cmd":"pong"}');if(message.topic)return this.#handlers.published(message);const{request,ok,error,...reply}=message;if(!ok)return this.#fail(request,error.code,error.message);const pending=this.#take(request);if(reply.ignored)warnOnce(`gazed ignored wha\
+t it does not know in ${pending?.cmd}: ${reply.ignored.join(", ")}`);pending?.resolve(reply)}#fail(request,code,message){this.#take(request)?.reject(new GazedError(code,message))}#take(request){const pending=this.#pending.get(request);this.#pending.delete(request);clearTimeout(pending?.timer);return pending}};var ALWAYS=["status","stimulus"];var UNASKED=["connection","lost","watched"];var STALE_MS=300;var picturesOf=message=>message?[message,...message.others].flatMap(top2=>[top2,...top2.under]):[];var Link=class{socket;request;onOpen=()=>{};locate=_=>{};#listeners=new Map;#newest=new Map;#maps=[];#gazeMs=0;constructor(url,token,timeoutMs){this.socket=new Socket(url,token,timeoutMs,{opened:()=>{this.onOpen();
+this.#subscribe("subscribe",[...new Set([...ALWAYS,...this.#listeners.keys()])]);queueMicrotask(()=>this.#emit("connection",{connected:true}))},lost:()=>{this.#newest.clear();this.#maps=[];this.#emit("connection",{connected:false})},published:message=>this.#receive(message)});this.request=this.socket.request.bind(this.socket)}get connected(){return this.socket.connected}on(topic,listener){const listeners=this.#listeners.
+get(topic)??new Set;this.#listeners.set(topic,listeners.add(listener));for(const state of this.#states(topic))queueMicrotask(()=>listener(state));if(listeners.size===1)this.#subscribe("subscribe",[topic]);return()=>{if(!listeners.delete(listener)||listeners.size)return;this.#listeners.delete(topic);if(ALWAYS.includes(topic))return;this.#newest.delete(topic);this.#maps=this.#maps.filter(map=>map.topic!==
+topic);this.#subscribe("unsubscribe",[topic])}}latest(topic){if(!this.#listeners.has(topic)&&!ALWAYS.includes(topic)){throw new TypeError(`latest needs a listener: on("${topic}", \u2026)`)}if(topic==="gaze"&&performance.now()-this.#gazeMs>STALE_MS)return null;return this.#states(topic).at(-1)??this.#newest.get(topic)??null}#subscribe(cmd,wanted){const topics=wanted.filter(topic=>!UNASKED.includes(
+topic));if(!this.connected||!topics.length)return;this.request(cmd,{topics,pings:true}).catch(error=>{if(!(error instanceof GazedError&&error.code==="bad_request"))return;if(topics.length===1)reportError(error);else for(const topic of topics)this.#subscribe(cmd,[topic])})}#receive(message){const{topic}=message;if(topic==="stimulus"){const showings=picturesOf(message).map(({showing})=>showing);this.#maps=
+this.#maps.filter(map=>map.epoch===message.epoch&&showings.includes(map.showing))}if(topic==="gaze")this.#gazeMs=performance.now();if(topic==="gaze"||topic==="fixation")this.locate(message);if(message.pixels){message.pixels=new Float32Array(Uint8Array.from(atob(message.pixels),it=>it.charCodeAt(0)).buffer);const others=this.#maps.filter(map=>map.topic!==topic||map.showing!==message.showing);this.#maps=
+[...others,message]}else{this.#newest.set(topic,message)}this.#emit(topic,message)}#states(topic){const state=ALWAYS.includes(topic)&&this.#newest.get(topic);return state?[state]:this.#maps.filter(map=>map.topic===topic)}#emit(topic,message){for(const listener of[...this.#listeners.get(topic)??[]]){try{listener(message)}catch(error){reportError(error)}}}};var MAX_UNSEEN=64;var CALM_MS=3e3;var EVENTS_OF_A_RUN=2;var BURST=12;var PER_SECOND=4;var KEPT_FOR_NEW=4;var Changes=class{#unseen=new Map;#keys=0;#stirred=new Set;#runs=new WeakMap;#allowance=BURST;#allowedMs=0;note({element,kind,place}){if(isIgnored(element))return;const isNews=kind!=="lessened"&&element.checkVisibility()&&!this.#isRestless(place);const isKnown=[...this.#unseen.values()].some(it=>it.
+element===element);if(isNews&&!isKnown&&this.#mayAnnounce(kind==="new"?0:KEPT_FOR_NEW)){this.#unseen.set(++this.#keys,{element})}else{this.#stirred.add(element)}}seen(key){this.#unseen.delete(key)}retell(){for(const change of this.#unseen.values())change.told=void 0}take(placeOf,successors){const regions=[...new Set([...this.#stirred].flatMap(element=>placeOf(element).regions??[]))];const reports=regions.
+length?[{phase:"stirred",regions}]:[];this.#stirred.clear();for(const[key,change]of this.#unseen){while(!change.element.isConnected&&successors.get(change.element)){const successor=successors.get(change.element);successors.delete(change.element);change.element=successor}const place=placeOf(change.element);const text=JSON.stringify(place);if(!place.rect||this.#unseen.size>MAX_UNSEEN){if(change.told)
+reports.push({phase:"gone",key});this.#unseen.delete(key)}else if(text!==change.told){reports.push({phase:change.told?"moved":"appeared",key,...place});change.told=text}}return reports}#isRestless(place){const[run,lastMs]=[this.#runs.get(place),performance.now()];const length=run&&lastMs-run.lastMs<CALM_MS?run.length+1:1;this.#runs.set(place,{lastMs,length});return length>EVENTS_OF_A_RUN}#mayAnnounce(reserve){
+const nowMs=performance.now();this.#allowance=Math.min(BURST,this.#allowance+(nowMs-this.#allowedMs)*PER_SECOND/1e3);this.#allowedMs=nowMs;const may=this.#allowance>=reserve+1;if(may)this.#allowance--;return may}};var REGION_ATTRIBUTE="data-gaze-region";var OBSERVED={subtree:true,childList:true,attributes:true,characterDataOldValue:true};var MAX_NEW_SIBLINGS=3;var holderOf=node=>node instanceof Element?node:node.host??node.parentElement;var markupOf=node=>node instanceof Element?node.outerHTML:node.textContent?.trim()??"";var isContent=node=>node instanceof Element||node instanceof Text&&node.data.trim()!==
+"";var Survey=class{marked=new Set;floaters=new Set;successors=new WeakMap;onDifference=_=>{};#looks=new WeakMap;#records=[];#restyled=new Set;#isStale=true;#onMutation;#observer=new MutationObserver(records=>{this.#records=this.#records.concat(records);this.#onMutation()});constructor(onMutation,options){this.#onMutation=onMutation;this.#observer.observe(document,OBSERVED);options.signal?.addEventListener(
+"abort",()=>this.#observer.disconnect());const outdate=()=>{this.#isStale=true;onMutation()};addEventListener("resize",outdate,options);document.addEventListener("load",({target})=>target instanceof HTMLLinkElement&&outdate(),options);document.addEventListener("toggle",({target})=>target instanceof Element&&this.#restyle(target),options)}catchUp(news=true){const records=this.#records.concat(this.#observer.
+takeRecords());const restyled=this.#restyled;if(!records.length&&!restyled.size&&!this.#isStale)return;[this.#records,this.#restyled]=[[],new Set];const tell=news?this.onDifference:()=>{};const refilled=new Map;for(const record of records){const element=holderOf(record.target);if(!element?.isConnected)continue;this.#isStale||=element.closest("head, style")!==null&&element.localName!=="title";if(record.
+type==="attributes")restyled.add(element);else if(!refilled.get(element)?.push(record))refilled.set(element,[record]);if(record.attributeName==="src")tell({element,kind:"altered",place:element})}for(const element of restyled){this.#scan(element,tell);const running=element.getAnimations({subtree:true}).filter(it=>it.playState==="running");const later=()=>news?this.#restyle(element):this.#scan(element);
+for(const animation of running)animation.onfinish??=later}for(const[parent,own]of refilled)this.#compare(parent,own,tell);if(this.#isStale)this.#scan(document.documentElement);this.#isStale=false;for(const known of[this.marked,this.floaters])for(const it of known)if(!it.isConnected)known.delete(it)}quietly(act){this.catchUp();act();this.catchUp(false)}#restyle(element){this.#restyled.add(element);
+this.#onMutation()}#scan(element,tell){const style=getComputedStyle(element);this.marked[element.hasAttribute(REGION_ATTRIBUTE)?"add":"delete"](element);this.floaters[floats(style)?"add":"delete"](element);const[before,look]=[this.#looks.get(element),isDrawn(element)?style.color+style.backgroundColor:""];this.#looks.set(element,look);const differs=before!==void 0&&before!==look;if(differs)tell?.({
+element,kind:look?before?"altered":"new":"lessened",place:element});if(element.shadowRoot)this.#observer.observe(element.shadowRoot,OBSERVED);for(const child of childrenOf(element))this.#scan(child,differs?void 0:tell)}#compare(parent,records,tell){const[added,removed,oldTexts]=[new Set,new Set,new Map];for(const record of records){for(const node of record.removedNodes)if(!added.delete(node))removed.
+add(node);for(const node of record.addedNodes)added.add(node);if(record.type==="characterData"&&!oldTexts.has(record.target))oldTexts.set(record.target,record.oldValue)}const[come,gone]=[[...added].filter(isContent),[...removed].filter(isContent)];const unmatched=Map.groupBy(come.length?gone:[],markupOf);const fresh=come.filter(node=>{if(node instanceof Element)this.#scan(node);const old=gone.length?
+unmatched.get(markupOf(node))?.shift():void 0;if(old instanceof Element&&node instanceof Element)this.successors.set(old,node);return!old});const isRewritten=[...oldTexts].some(([node,text])=>node instanceof Text&&node.data!==text);const kind=come.length>gone.length?"new":"altered";if(isRewritten||fresh.length>MAX_NEW_SIBLINGS||fresh.some(node=>node instanceof Text)){tell({element:parent,kind,place:parent})}else if(fresh.
+length){for(const element of fresh)tell({element,kind,place:kind==="new"?element:parent})}else if(gone.length>come.length){tell({element:parent,kind:"lessened",place:parent})}}};var MAX_REGIONS=1e3;var MAX_PARTS=64;var MAX_NAME=120;function shapeOf(boxes,visible,place){const rect=boxes.length?toRect(place(around(boxes))):null;if(!rect||!hasArea(rect))return null;const parts=largestFirst(visible).slice(0,MAX_PARTS).map(box=>toRect(place(box))).filter(hasArea);return String(parts)===String(rect)?{rect}:{rect,parts}}function pathTo(element){const parent=parentOf(element);const name=element.
+getAttribute(REGION_ATTRIBUTE)||element.id;if(name||!parent||element===document.body)return name||element.localName;let number=1;for(let it=element.previousElementSibling;it;it=it.previousElementSibling){if(it.localName===element.localName)number++}return`${pathTo(parent)} > ${element.localName}${number>1?`:nth-of-type(${number})`:""}`}var Regions=class{observed=new Map;#named=new Map;#elements=new Map;update(marked){
+const wanted=new Set([...marked,...this.observed.keys()].filter(element=>element.isConnected));for(const[element,{name,asked}]of this.#named){if(wanted.has(element)&&asked===this.#askedName(element))continue;this.#named.delete(element);this.#elements.delete(name)}const nextNumbers=new Map;for(const element of wanted){if(this.#named.has(element))continue;const asked=this.#askedName(element);const base=(asked??
+pathTo(element)).slice(-MAX_NAME).toWellFormed();let[name,number]=[base,nextNumbers.get(base)??2];while(this.#elements.has(name))name=`${base} ${number++}`;nextNumbers.set(base,number);this.#named.set(element,{name,asked});this.#elements.set(name,element)}}get elements(){return new Set(this.#named.keys())}element(name){return this.#elements.get(name)}nameOf(element){return this.#named.get(element)?.
+name}namesAt(element){const inner=element.firstElementChild?[...this.#named.keys()].filter(it=>element.contains(it)):[];return[...new Set([...lineOf(element),...inner])].flatMap(it=>this.nameOf(it)??[])}measure(layout,place,cut=parts=>parts){return[...this.#named].flatMap(([element,{name}])=>{const observed=this.observed.get(element);const isFaded=!observed&&!isDrawn(element)&&element.checkVisibility();
+const shape=shapeOf(layout.boxesOf(element),isFaded?[]:cut(layout.partsOf(element)),place);return shape?{name,...shape,dwell_ms:observed?.dwellMs}:[]})}#askedName(element){return this.observed.get(element)?.name||element.getAttribute(REGION_ATTRIBUTE)||void 0}};var MAX_SIDE_PX=1e6;function documentBox(){const root=document.scrollingElement??document.documentElement;const[width,height]=[root.scrollWidth,root.scrollHeight].map(side=>Math.min(side,MAX_SIDE_PX));const overflowsLeft=getComputedStyle(document.body??root).direction==="rtl";return boxAt(overflowsLeft?root.clientWidth-width:0,0,width,height)}var toPage=(x,y)=>[x+.5+documentBox().left,y+.5];var shifted=(box,dx,dy)=>boxAt(
+box.left+dx,box.top+dy,box.right-box.left,box.bottom-box.top);var PageSheet=class{constructor(id,link,viewport,elements){this.id=id;this.link=link;this.viewport=viewport;this.elements=elements}id;link;viewport;elements;keep=false;changes=new Changes;claims=true;#known=new Map;#isDoubted=false;#measured;get shown(){return picturesOf(this.link.latest("stimulus")).find(({stimulus})=>stimulus===this.id)}doubt(){
+this.#isDoubted=true}measure(){const[layout,projection]=[this.elements.layout(),this.viewport.project()];const box=shifted(documentBox(),-scrollX,-scrollY);const place=it=>shifted(it,-box.left,-box.top);this.#measured={layout,place};const state=placed(box,layout.viewport,projection,projection.isKnown);const size_px=[Math.round(box.right-box.left),Math.round(box.bottom-box.top)];return state&&{...state,
+size_px,regions:this.#withAbsent(this.elements.regions.measure(layout,place))}}opening(){this.claims=false;return{}}news(){if(!this.#measured)return null;const{layout,place}=this.#measured;const placeOf=element=>({...shapeOf(layout.boxesOf(element),layout.partsOf(element),place),regions:this.elements.regions.namesAt(element)});const changes=this.changes.take(placeOf,this.elements.survey.successors);
+const isDoubted=this.#isDoubted;this.#isDoubted=false;return changes.length?{changes}:isDoubted?{}:null}mayReturn(){const top2=this.link.latest("stimulus");return this.claims||!top2?.stimulus||top2.digest==="live"}#withAbsent(present){if(present.length>MAX_REGIONS)warnOnce(`gazed follows only ${MAX_REGIONS} of this page's ${present.length} regions`);const byName=new Map(present.slice(0,MAX_REGIONS).
+map(region=>[region.name,region]));for(const[name,{rect}]of byName)this.#known.set(name,rect);for(const name of this.#known.keys())if(this.#known.size>MAX_REGIONS&&!byName.has(name))this.#known.delete(name);return[...this.#known].map(([name,rect])=>byName.get(name)??{name,rect,parts:[]})}};var NOT_APPLIED={applied:false};var textsOf=state=>new Map(Object.entries(state).map(([key,it])=>[key,JSON.stringify(it)]));var Pictures=class{constructor(link,onChange){this.link=link;this.onChange=onChange}link;onChange;#calls=[];get sheets(){return this.#stack.map(({sheet})=>sheet)}get candidates(){return this.#calls.filter(({isHidden})=>!isHidden).map(({sheet})=>sheet)}isInert(sheet){return this.#calls.
+some(shown=>shown.sheet===sheet&&shown.isInert)}async show(sheet,t_us){const shown={sheet,told:null,busy:Promise.resolve()};this.#calls.push(shown);try{this.onChange();const reply=await this.#occupy(shown,this.#open(shown,t_us));this.#accept(shown);return reply}catch(error){if(isOutage(error))this.#accept(shown);else this.#calls=this.#calls.filter(it=>it!==shown);throw error}finally{this.onChange()}}hide(id){
+for(const shown of this.#calls)shown.isHidden||=id===void 0||shown.sheet.id===id;this.onChange()}follow(){for(const shown of this.#stack){if(shown.busy||shown.next)continue;this.#sync(shown).catch(error=>isOutage(error)||warnOnce(`gazed refused ${shown.sheet.id}: ${error.message}`))}}flush(sheet){const shown=this.#calls.find(it=>it.sheet===sheet);if(!shown)return Promise.resolve(NOT_APPLIED);shown.
+next??=(async()=>{do await shown.busy;while(shown.busy);shown.next=void 0;return this.#sync(shown)})();return shown.next}reconnect(){for(const shown of this.#calls)if(!shown.busy)Object.assign(shown,{told:null,isInert:false})}leave(){for(const shown of this.#stack)this.#withdraw(shown)}get#stack(){const base=this.#calls.findLastIndex(({sheet})=>!sheet.keep);const calls=this.#calls.slice(Math.max(base,
+0));return calls.filter(shown=>!shown.isHidden&&calls.findLast(it=>it.sheet.id===shown.sheet.id)===shown)}#accept(shown){const index=this.#calls.indexOf(shown);const stays=({sheet,isHidden})=>shown.sheet.keep&&!isHidden&&sheet.id!==shown.sheet.id;this.#calls=this.#calls.filter((it,at)=>at>=index||stays(it))}#occupy(shown,request){const free=()=>{shown.busy=void 0};shown.busy=request.then(free,free);
+return request}async#open(shown,t_us){const state=shown.sheet.measure();if(!state)throw new GazedError("bad_request",`${shown.sheet.id} has no size on the page`);const isAway=document.hidden||this.link.socket.wasConnected&&!this.link.connected;return isAway?NOT_APPLIED:this.#present(shown,state,t_us)}async#sync(shown){if(!this.link.connected||shown.isInert||!this.#stack.includes(shown))return NOT_APPLIED;
+if(!shown.told&&!shown.sheet.mayReturn())return NOT_APPLIED;const state=document.hidden?null:shown.sheet.measure();if(!state)return this.#withdraw(shown);if(!shown.told)return this.#occupy(shown,this.#present(shown,state));const[before,texts,news]=[shown.told,textsOf(state),shown.sheet.news()];const differing=Object.entries(state).filter(([key])=>texts.get(key)!==before.get(key));if(!differing.length&&
+!news)return NOT_APPLIED;shown.told=texts;const args={...Object.fromEntries(differing),rect:state.rect,...news};return this.#occupy(shown,this.#update(shown,args)).finally(this.onChange)}async#present(shown,state,t_us){const args={...shown.sheet.opening(),id:shown.sheet.id,t_us,...state};const stack=this.#stack;for(const above of stack.slice(stack.indexOf(shown)+1))above.told=null;shown.told=textsOf(
+state);const reply=await this.link.request("show",args);shown.isInert=!reply.applied;return reply}async#update(shown,args){try{return await this.link.request("update",{id:shown.sheet.id,...args})}catch(error){if(!(error instanceof GazedError&&error.code==="unknown_stimulus"))throw error;shown.told=null;return NOT_APPLIED}}#withdraw(shown){if(shown.told&&this.link.connected)this.link.request("hide",
+{id:shown.sheet.id}).catch(()=>{});shown.told=null;return NOT_APPLIED}};var FPS=10;async function capture(){if(!navigator.mediaDevices?.getDisplayMedia||!("MediaStreamTrackProcessor"in window)){throw new GazedError("not_available","sharing the screen needs a Chromium browser, and a page on localhost or HTTPS")}const options={video:{displaySurface:"monitor",frameRate:FPS,resizeMode:"none"},surfaceSwitching:"exclude"};return(await navigator.mediaDevices.getDisplayMedia(
+options)).getVideoTracks()[0]}var Sharing=class{constructor(link,track){this.link=link;this.track=track;this.#frames=new MediaStreamTrackProcessor({track,maxBufferSize:1}).readable.getReader()}link;track;#frames;#canvas=document.createElement("canvas");#sent;#sending=Promise.resolve();#unlisten;async start(){const surface=this.track.getSettings().displaySurface;if(surface!=="monitor"){const what=surface===
+"browser"?"tab":"window";throw new GazedError("not_allowed",`share the entire screen: the pixels of a ${what} are not the screen's`)}if(!await this.#read())throw new GazedError("not_available","the sharing ended before its first frame");await this.#send();this.#unlisten=this.link.on("connection",({connected})=>{this.#sent=void 0;if(connected)this.#offer()});this.#run()}stop(){this.track.stop();if(!this.#unlisten)
+return;this.#unlisten();this.#unlisten=void 0;this.link.request("screen",{stop:true}).catch(()=>{})}async#run(){while(await this.#read())await this.#offer();this.stop()}async#read(){const{value:frame}=await this.#frames.read();if(!frame)return false;Object.assign(this.#canvas,{width:frame.displayWidth,height:frame.displayHeight});this.#canvas.getContext("2d",{willReadFrequently:true})?.drawImage(frame,
+0,0);frame.close();return true}#offer(){const fail=error=>{if(isOutage(error))return;this.stop();reportError(error)};this.#sending=this.#sending.then(()=>this.link.connected?this.#send():void 0).catch(fail);return this.#sending}async#send(){const time=this.link.request("time");const image=this.#canvas.toDataURL("image/jpeg").split(",")[1];const{t_us}=await time;if(image===this.#sent||this.track.readyState===
+"ended")return;await this.link.request("screen",{image,t_us});this.#sent=image}};var Elements=class{constructor(onMutation,options){this.onMutation=onMutation;this.options=options}onMutation;options;regions=new Regions;heedsMarks=false;#survey;get survey(){this.#survey??=new Survey(this.onMutation,this.options);return this.#survey}refresh(){this.survey.catchUp();this.regions.update(this.heedsMarks?this.survey.marked:[])}layout(){this.refresh();return new Layout(this.survey.floaters,
+this.regions.elements)}};var MAX_PREDICTED=3;var LEAST_PROBABILITY=.02;var innermost=elements=>{const outer=new Set(elements.flatMap(element=>lineOf(element).slice(1)));return elements.filter(element=>!outer.has(element))};var Events=class{constructor(elements){this.elements=elements}elements;#visits=new Map;#visited=new Set;#changes=new Map;visit({region,phase,dwell_us}){const open=this.#visits.get(region);const element=phase===
+"enter"?this.#find([region]).at(0):open&&this.#stillOrSuccessor(region,open.element);if(!element)return;const dwellMs=dwell_us/1e3;if(phase==="leave")this.#visits.delete(region);else this.#visits.set(region,{element,dwellMs});this.#visited.add(region);this.#fire(element,`gaze${phase}`,{dwellMs,region})}leave(only){for(const[region,{element,dwellMs}]of this.#visits){if(!only||element===only)this.visit(
+{region,phase:"leave",dwell_us:dwellMs*1e3})}}predict({regions,targets}){const names=Object.keys(regions).filter(name=>regions[name]>=LEAST_PROBABILITY);const likely=innermost(this.#find(names)).map(element=>({element,region:this.elements.regions.nameOf(element)})).filter(({region})=>!this.#visits.has(region)).sort((one,other)=>regions[other.region]-regions[one.region]);const points=targets.map(({
+image_x,image_y,probability})=>{const[pageX,pageY]=toPage(image_x,image_y);return{pageX,pageY,probability}});for(const[rank,{element,region}]of likely.slice(0,MAX_PREDICTED).entries()){this.#fire(element,"gazepredict",{region,probability:regions[region],rank,targets:points})}}change(change){const{id,phase,regions}=change;const known=this.#changes.get(id);if(!known&&phase!=="appeared")return;const found=innermost(
+this.#find(regions));const targets=known?.targets??(found.length?found:[document.body]);if(phase==="appeared")this.#changes.set(id,{change,targets,isOverdue:false});else this.#changes.delete(id);for(const target of targets)this.#fire(target,"gazechange",{phase,...this.#detail(change,change.t_us)})}tick(t_us,patienceMs){for(const it of this.#changes.values()){if(it.isOverdue||t_us-it.change.start_us<
+patienceMs*1e3)continue;it.isOverdue=true;for(const target of it.targets)this.#fire(target,"gazeunseen",this.#detail(it.change,t_us))}}unseen(){this.elements.refresh();const{regions}=this.elements;const changed=new Set([...this.#changes.values()].flatMap(({change})=>change.regions));const isUnseen=(name="")=>changed.has(name)||!this.#visited.has(name);return[...regions.elements].filter(element=>isUnseen(
+regions.nameOf(element)))}end(){this.leave();for(const{change}of this.#changes.values())this.change({...change,phase:"gone"});this.#visited.clear()}#detail({id,rect:[x,y,width,height],regions,start_us},t_us){const pageRect=[x+documentBox().left,y,width,height];const[pageX,pageY]=[pageRect[0]+width/2,y+height/2];return{id,regions,pageRect,pageX,pageY,ageMs:(t_us-start_us)/1e3}}#find(names){this.elements.
+refresh();return names.flatMap(name=>this.elements.regions.element(name)??[])}#stillOrSuccessor(region,element){return element.isConnected?element:this.#find([region]).at(0)??element}#fire(element,type,detail){const dispatch=target=>target.dispatchEvent(new CustomEvent(type,{bubbles:true,composed:true,detail}));this.elements.survey.quietly(()=>{dispatch(element);if(!element.isConnected&&type==="ga\
+zechange")dispatch(document.body)})}};var POLL_MS=100;var LEAST_MS=15;var BUSY_SHARE=.2;var IDLE_SHARE=.02;var Pacer=class{constructor(job,signal){this.job=job;this.signal=signal;this.#wait(POLL_MS)}job;signal;#timer;#notBeforeMs=0;#isDue=false;poke=()=>{if(this.#isDue)return;this.#isDue=true;this.#wait(this.#notBeforeMs-performance.now())};#wait(ms){clearTimeout(this.#timer);this.#timer=setTimeout(()=>this.signal.aborted||this.#run(),
+ms)}#run(){const startMs=performance.now();this.#isDue=false;try{this.job()}finally{const costMs=performance.now()-startMs;this.#notBeforeMs=startMs+Math.max(LEAST_MS,costMs/BUSY_SHARE);this.#wait(this.#isDue?this.#notBeforeMs-performance.now():Math.max(POLL_MS,costMs/IDLE_SHARE))}}};var MARGIN_PX=16;var NOTHING="[]";var Watch=class{constructor(link,elements){this.link=link;this.elements=elements}link;elements;told=Promise.resolve();#text=NOTHING;reconnect(){this.#text=NOTHING}follow(projection){if(!this.link.connected)return;const regions=projection&&this.elements.regions.observed.size?this.#inView(projection):[];const text=JSON.stringify(regions);if(text===this.#text)return;
+this.#text=text;const request=this.link.request("watch",{regions,margin_px:MARGIN_PX*devicePixelRatio});this.told=request.catch(error=>isOutage(error)||warnOnce(`gazed cannot observe: ${error.message}`))}#inView({onScreen}){const layout=this.elements.layout();const regions=this.elements.regions.measure(layout,onScreen,parts=>within(parts,layout.viewport));return regions.filter(({parts})=>parts?.length!==
+0).slice(0,MAX_REGIONS)}};var Stage=class{constructor(link,viewport,options){this.link=link;this.viewport=viewport;this.#pacer=new Pacer(()=>this.#follow(),options.signal);this.pictures=new Pictures(link,()=>this.#takeSheets());this.elements=new Elements(this.#pacer.poke,options);this.events=new Events(this.elements);this.#watch=new Watch(link,this.elements);for(const type of["scroll","resize"])addEventListener(type,this.#pacer.
+poke,options);for(const type of["visibilitychange","focus","pointerdown","keydown"]){addEventListener(type,()=>this.#claim(type==="visibilitychange"),options)}link.locate=message=>this.#locate(message);link.onOpen=()=>{this.#screen=void 0;this.#watch.reconnect();this.pictures.reconnect();this.#claim(true)};link.on("connection",({connected})=>connected||this.events.end());link.on("watched",message=>this.
+page||this.events.visit(message));link.on("stimulus",message=>this.#takeStimulus(message))}link;viewport;pictures;elements;events;page;unseenMs=0;#watch;#pacer;#unlisten=[];#observing;#showing;#recordedScroll;#screen;observe(element,observed){const{regions}=this.elements;this.events.leave(element);regions.observed.set(element,observed);this.#observing??=Promise.resolve().then(()=>{this.#observing=
+void 0;this.#follow()});const subscribed=this.#observing.then(()=>this.link.on("gaze",()=>{}));return()=>{subscribed.then(unsubscribe=>unsubscribe());if(regions.observed.get(element)!==observed)return;regions.observed.delete(element);this.events.leave(element);this.#pacer.poke()}}async aim(element){await this.link.request("time");this.#follow();await Promise.all([this.#watch.told,...this.pictures.
+sheets.map(sheet=>this.pictures.flush(sheet))]);const[layout,projection]=[this.elements.layout(),this.viewport.project()];const[part]=largestFirst(within(layout.partsOf(element),layout.viewport));if(!projection.isKnown)return"the place of its frame or viewport is unknown until the mouse has moved over it";if(!part)return"it is hidden, covered or scrolled away";return projection.toScreen((part.left+
+part.right)/2,(part.top+part.bottom)/2)}#follow(){this.#reportScreen();this.pictures.follow();const projection=this.page||document.hidden?null:this.viewport.project();this.#watch.follow(projection?.isKnown||this.#anchors.length?projection:null)}#reportScreen(){const isInUse=this.pictures.sheets.length||this.elements.regions.observed.size;const size_px=isInUse&&this.link.connected&&!document.hidden&&
+window===top&&this.viewport.screenSize();if(!size_px||String(size_px)===this.#screen)return;this.#screen=String(size_px);this.link.request("screen",{size_px}).catch(()=>{})}#claim(isUrgent){if(this.page&&(isUrgent||!this.page.shown))this.page.claims=true;if(isUrgent)this.#follow();else this.#pacer.poke()}#takeSheets(){this.#reportScreen();this.#pacer.poke();const page=this.pictures.candidates.findLast(
+sheet=>sheet instanceof PageSheet);if(page===this.page)return;if(page?.id!==this.page?.id)this.events.end();const before=this.#unlisten;this.page=page;this.elements.heedsMarks=Boolean(page);this.elements.survey.catchUp(false);this.elements.survey.onDifference=difference=>page?.changes.note(difference);this.#unlisten=page?this.#listen(page):[];for(const unlisten of before)unlisten()}#listen(page){const{
+link,events}=this;return[link.on("region",message=>message.stimulus===page.id&&events.visit(message)),link.on("prediction",message=>message.stimulus===page.id&&events.predict(message)),link.on("change",message=>{if(message.stimulus!==page.id)return;if(message.phase==="seen"&&message.key!==null)page.changes.seen(message.key);events.change(message)}),link.on("gaze",({t_us})=>events.tick(t_us,this.unseenMs)),
+link.on("status",({t_us})=>events.tick(t_us,this.unseenMs))]}#takeStimulus({epoch}){const{page}=this;if(!page)return;const{shown}=page;const showing=shown&&`${epoch} ${shown.showing}`;if(showing!==this.#showing){this.events.end();page.changes.retell();if(!shown)page.doubt();this.#pacer.poke()}this.#showing=showing;if(shown&&this.pictures.isInert(page))this.#scrollAsRecorded(shown)}#scrollAsRecorded({
+rect,clip,size_px}){if(!rect||!clip?.[2]||!size_px)return;const[left,top2]=[0,1].map(axis=>Math.round((clip[axis]-rect[axis])*size_px[axis]/rect[axis+2]));if(this.#recordedScroll!==`${left} ${top2}`)scrollTo({left:left+documentBox().left,top:top2,behavior:"instant"});this.#recordedScroll=`${left} ${top2}`}get#anchors(){const status=this.link.latest("status");if(status?.space!=="scene"||status.replayed||
+this.page)return[];return this.pictures.sheets.filter(sheet=>sheet instanceof ImageSheet)}#locate(message){const client=document.hidden?null:this.#toClient(message);[message.clientX,message.clientY]=client??[null,null];const isOnPage=client&&meet(boxAt(...client,.01,.01),viewportBox());[message.pageX,message.pageY]=this.#recordedPlace(message)??(isOnPage?[client[0]+scrollX,client[1]+scrollY]:[null,
+null])}#recordedPlace({stimulus,image_x,image_y}){const isRecorded=this.page&&stimulus===this.page.id&&this.pictures.isInert(this.page);return isRecorded&&image_x!==null&&image_y!==null?toPage(image_x,image_y):null}#toClient(message){const recorded=this.#recordedPlace(message);if(recorded)return[recorded[0]-scrollX,recorded[1]-scrollY];const[x,y]=[message.image_x??message.beside_x,message.image_y??
+message.beside_y];const top2=this.link.latest("stimulus");const id=message.stimulus??top2?.stimulus;if(this.#anchors.length&&x!==null&&y!==null){const anchor=this.#anchors.find(sheet=>sheet.id===id);if(anchor||id!=="screen")return anchor?.toClient(x,y)??null}const{isKnown,toClient}=this.viewport.project();return isKnown&&message.screen_x!==null&&message.screen_y!==null?toClient(message.screen_x,message.
+screen_y):null}};var whole=t_us=>typeof t_us==="number"?Math.round(t_us):t_us;var Gazed=class _Gazed{static defaultUrl="http://127.0.0.1:7480";#link;#viewport;#stage;#token;#coming=new Map;#loading=null;#sharing;#closing=new AbortController;constructor({url=_Gazed.defaultUrl,token,timeoutMs=1e4,pointer=true}={}){const options={signal:this.#closing.signal,capture:true,passive:true};this.#token=token;this.#link=new Link(
+url,token,timeoutMs);this.#viewport=new Viewport(options);this.#stage=new Stage(this.#link,this.#viewport,options);addEventListener("pagehide",()=>this.#leave(),options);if(pointer)this.#steerWithPointer(options);Reflect.set(window,Symbol.for("gazed.aim"),element=>this.#stage.aim(element))}get connected(){return this.#link.connected}get status(){return this.#link.latest("status")}get token(){return this.#token}set token(token){
+if(token!==this.#token&&!this.#closing.signal.aborted)this.#link.socket.connect(token);this.#token=token}on=(topic,listener)=>this.#link.on(topic,listener);latest=topic=>this.#link.latest(topic);request=(cmd,args)=>this.#link.request(cmd,args);async show(id,element,{t_us,...options}={}){if(!["IMG","CANVAS"].includes(element?.tagName))throw new TypeError("show needs an <img> or a <canvas>");const sheet=new ImageSheet(
+id,element,options,this.#link,this.#viewport);if(!options.keep)this.#overtake();this.#coming.set(id,sheet);const waits=[options.keep&&this.#loading,loading(element)].filter(Boolean);if(waits.length){this.#loading=Promise.allSettled(waits);await this.#loading;await waits.at(-1)}if(this.#coming.get(id)!==sheet)return NOT_APPLIED;this.#coming.delete(id);sheet.copy();return this.#stage.pictures.show(sheet,
+whole(t_us))}async showPage(id,{unseenMs=2e3,t_us}={}){this.#overtake();this.#stage.unseenMs=unseenMs;return this.#stage.pictures.show(new PageSheet(id,this.#link,this.#viewport,this.#stage.elements),whole(t_us))}async update(id,{regions,t_us}={}){if(this.#coming.has(id))await this.#loading?.then(()=>{});const sheet=this.#stage.pictures.sheets.find(it=>it.id===id);if(!sheet)throw new GazedError("u\
+nknown_stimulus",`this page does not show ${id}, so it cannot update it`);if(sheet instanceof ImageSheet){const loaded=loading(sheet.element);if(loaded)await loaded;sheet.repaint(regions,whole(t_us))}else if(sheet instanceof PageSheet){sheet.doubt()}return this.#stage.pictures.flush(sheet)}hide(given,t_us){const id=typeof given==="string"?given:void 0;if(id===void 0)this.#overtake();else this.#coming.
+delete(id);this.#stage.pictures.hide(id);return this.request("hide",{id,t_us:whole(t_us)})}observe(element,{dwellMs=500,name}={}){if(!element?.getBoundingClientRect)throw new TypeError(`observe needs an element, not ${element}`);if(!(dwellMs>=0))throw new TypeError(`dwellMs needs a number of milliseconds, not ${dwellMs}`);return this.#stage.observe(element,{dwellMs:Math.min(dwellMs,864e5),name})}unseen(){
+return this.#stage.events.unseen()}async shareScreen(){const sharing=new Sharing(this.#link,await capture());this.#sharing?.stop();this.#sharing=sharing;await sharing.start().catch(error=>{sharing.stop();throw error});return()=>sharing.stop()}screenSize(){return this.#viewport.screenSize()}mark(label,values,t_us){return this.request("mark",{label,values,t_us:whole(t_us)})}participant(name){return this.
+request("participant",{name})}sample(x,y,t_us,pupil){return this.request("sample",{x:x??null,y:y??null,t_us:whole(t_us),pupil})}close(){this.#leave();this.#closing.abort();this.#link.socket.close()}#overtake(){this.#coming.clear();this.#loading=null}#leave(){this.#stage.pictures.leave();this.#sharing?.stop()}#steerWithPointer(options){const point=event=>{if(this.status?.source!=="pointer")return;this.
+request("point",{at:event&&this.#viewport.project().toScreen(event.clientX,event.clientY)}).catch(()=>{})};addEventListener("pointermove",event=>event.isTrusted&&point(event),options);addEventListener("pointerout",event=>event.relatedTarget||point(null),options)}};export{Gazed,GazedError};

@@ -36,7 +36,7 @@ class Findings(msgspec.Struct, frozen=True, omit_defaults=True):
     stirred_regions: tuple[str, ...] = ()  # The same, where a client has named the regions.
 
     @classmethod
-    def reported(cls, t_us: int, changes: Sequence[ReportedChange]) -> "Findings":
+    def reported(cls, t_us: int, changes: Sequence[ReportedChange]) -> Findings:
         """Return the findings that a client's changes stand for."""
 
         def spots(phase: str) -> tuple[Spot, ...]:
