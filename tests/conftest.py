@@ -59,6 +59,27 @@ def chromium():
         yield launch
 
 
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    from tests.firefox import Firefox
+
+    with closing(Firefox(program("firefox-esr"), tmp_path_factory.mktemp("firefox") / "profile")) as browser:
+        yield browser
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def any_page(request):
+    """A page in each browser, of which only `goto`, `evaluate` and `locator` may be used."""
+    if request.param == "chromium":
+        yield request.getfixturevalue("page")
+        return
+    browser = request.getfixturevalue("firefox")
+    browser.errors.clear()
+    yield browser
+    browser.goto("about:blank")
+    assert not browser.errors
+
+
 @pytest.fixture
 def page(chromium, tmp_path):
     """Fails the test on any script error or any request beyond loopback."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...client.protocol.commands import Command, Look, PointAt, Scanpath
 from ...client.protocol.envelope import Point
+from ...models.attention.visits import LOST_US
 from ...models.geometry.screen import ScreenFacts, Size
 from ...models.pipeline.inputs import Sample
 from ..clock import now_us
@@ -15,7 +16,7 @@ from ..tracker_sink import TrackerSink
 
 PERIOD_US = 20_000
 _MAX_CATCH_UP_US = 2_000_000
-_CLOSED = Look(None, 200)  # Long enough to end the last fixation and visit.
+_CLOSED = Look(None, (LOST_US + PERIOD_US) / 1000)  # Long enough to end the last fixation and visit.
 
 
 def pointer_screen(size_px: Size | None) -> ScreenFacts:
