@@ -23,6 +23,7 @@ from gazed.drivers.simulation.operations import Operations
 from gazed.drivers.simulation.pictures import demo_pictures
 from tests.drivers.readers.files import SMI_HEADER, SMI_NAMES
 from tests.pictures import peak, spotted
+from tests.conftest import program
 from tests.support import VERSION_1, gazed, write_gaze
 from tests.test_package import LAYERS
 
@@ -214,13 +215,14 @@ def test_exported_tables_open_in_pandas_and_pymovements(tmp_path):
 
 
 def test_the_example_tests_pass(tmp_path):
+    program("chromium")
     shutil.copy(VERSION_1, tmp_path / "session.mcap")
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / "test_ui.py").write_text("\n".join(blocks((ROOT / "docs/testing.md").read_text(), "python")))
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "test_ui.py"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert result.returncode == 0 and "2 passed" in result.stdout, result.stdout
+    assert result.returncode == 0 and "3 passed" in result.stdout, result.stdout
 
 
 def test_the_docstring_examples_hold():
