@@ -21,9 +21,9 @@ from gazed.client.protocol.commands import COMMANDS
 from gazed.client.testing import Daemon, private_daemon
 from gazed.drivers.simulation.operations import Operations
 from gazed.drivers.simulation.pictures import demo_pictures
+from tests.conftest import program
 from tests.drivers.readers.files import SMI_HEADER, SMI_NAMES
 from tests.pictures import peak, spotted
-from tests.conftest import program
 from tests.support import VERSION_1, gazed, write_gaze
 from tests.test_package import LAYERS
 

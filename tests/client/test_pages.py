@@ -198,7 +198,8 @@ RANDOM_PAGES = """(async () => {
       const position = pick("static", "relative", "absolute", "absolute", "fixed", "sticky");
       box.style = `position: ${position}; left: ${random(30) * 10}px; top: ${random(20) * 10}px; background: gray;
         width: ${50 + random(20) * 10}px; height: ${50 + random(15) * 10}px; z-index: ${pick("auto", "auto", 0, 1, 2)};
-        overflow: ${pick("visible", "visible", "clip")}; ${pick("", "", "", "opacity: 0.9", "transform: translateX(10px)")}`;
+        overflow: ${pick("visible", "visible", "clip")};
+        ${pick("", "", "", "opacity: 0.9", "transform: translateX(10px)")}`;
       boxes.push(box);
     }
     await gazed.update("random");
