@@ -11,6 +11,7 @@ from ..client.protocol.errors import GazedError
 from ..client.protocol.messages import Blink, Fixation, Gaze, Marker, Saccade, Stimulus
 from ..daemon.sources.recorded_file import NOBODY
 from ..drivers.stimuli import StimulusData
+from ..models.geometry.backdrop import BACKDROP
 from ..models.pipeline.inputs import SCREEN, Input, Saliency, Setup, Start
 from ..models.pipeline.layer import FinishedShowing, Layer
 from .counted import CountedFixations
@@ -20,7 +21,6 @@ from .viewing import OpenViewing, Viewing
 
 # Takes each sample, eye movement and marker, its time from the start, and the showing that a sample is on.
 Tap = Callable[[Message, int, int | None], None]
-_BACKDROP = "gazed calibration"  # What the calibration page shows. Gaze on it follows targets, and is no viewing.
 
 
 class Tracked(NamedTuple):
@@ -124,7 +124,7 @@ class _Collector(Listener):
             self._meter.fixation_started(fixation.start_us - self._origin_us)
         elif fixation.x is not None and fixation.y is not None:
             self._meter.fixation_ended(fixation.end_us - self._origin_us)
-            if fixation.stimulus != _BACKDROP:
+            if fixation.stimulus != BACKDROP:
                 self._session.fixations.append(Tracked(fixation.x, fixation.y, fixation.end_us - fixation.start_us))
         self._fixations.add(fixation)
         if fixation.stimulus:  # By the showing's end, its successor may have displaced the preview.
@@ -134,7 +134,7 @@ class _Collector(Listener):
         stats = finished.stats
         self._note_preview(stats.stimulus, end_us := stats.start_us + stats.duration_us)
         opened, fixations = self._open.pop(stats.stimulus), self._fixations.settle(finished.showing, end_us)
-        if stats.stimulus == _BACKDROP:
+        if stats.stimulus == BACKDROP:
             return
         viewing = opened.finish(finished, fixations, max(self._elapsed(stats) - (stats.t_us - stats.start_us), 0))
         if viewing.saliency:

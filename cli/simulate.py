@@ -80,7 +80,7 @@ def simulate(
             await serve(await mirror.world(), zero_us, stop)
 
     async def serve(world: World, zero_us: int, stop: asyncio.Event) -> None:
-        iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes)
+        iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes, owns_screen=screen is None)
         target = None if send_to == "sender" else send_to
         tracker = PtyTracker(iview, zero_us) if pty else UdpTracker(iview, zero_us, listen, target)
         stream = MjpegStream(camera) if camera else None

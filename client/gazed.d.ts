@@ -153,6 +153,27 @@ export interface Calibration extends Message, Numbers<"point" | "screen_x" | "sc
   points: number;
   message: string | null;
   results: Numbers<string> | null;
+  verdict: Validation["verdict"] | null;
+  advice: string | null;
+}
+
+/** A calibration or validation that is under way. */
+export interface Run extends Numbers<"point" | "screen_x" | "screen_y"> {
+  kind: Calibration["kind"];
+  start_us: number;
+  points: number;
+}
+
+/** A validation, judged under the correction that is in force now. Lengths are in the tracker's pixels. */
+export interface Validation
+  extends Record<"accuracy_px" | "worst_px" | "uncorrected_px" | "loss", number>,
+    Numbers<"px_per_degree" | "precision_rms_px" | "residual_px"> {
+  participant: string | null;
+  verdict: "good" | "usable" | "poor" | "failed";
+  advice: string;
+  is_estimate: boolean;
+  offset_px: Point | null;
+  no_offset_reason: string | null;
 }
 
 export interface Status
@@ -175,6 +196,9 @@ export interface Status
   participant: string | null;
   participant_is_current: boolean;
   correction_px: Point | null;
+  run: Run | null;
+  last_run: { kind: Calibration["kind"]; state: "done" | "failed" | "cancelled"; message: string | null } | null;
+  validation: Validation | null;
   recording: string | null;
   replay: {
     state: "waiting" | "playing" | "paused" | "seeking" | "ended";
@@ -259,7 +283,8 @@ export interface Replies
     Record<"mark" | "sample" | "point" | "scanpath", TimedReply>,
     Record<"pause" | "resume" | "seek" | "speed", EpochReply>,
     Record<"record_start" | "record_stop", AppliedReply & { path: string | null }>,
-    Record<"calibrate" | "validate" | "accept" | "cancel", Answered> {
+    Record<"calibrate" | "validate", Answered & { start_us: number }>,
+    Record<"accept" | "cancel", Answered> {
   hello: HelloReply;
   status: Answered & Omit<Status, "topic">;
   time: EpochReply & { utc_offset_us: number | null };

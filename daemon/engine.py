@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from ..client.protocol.calibration import Run
 from ..client.protocol.envelope import Point, Rect
 from ..client.protocol.messages import Gaze, ScenePose
 from ..models.geometry.screen import Size
@@ -28,6 +29,7 @@ class Engine:
         self.now_us = hub.now_us
         self.counts: Counter[str] = Counter()
         self.seat = Seat()
+        self.run: Run | None = None  # The calibration or validation that is under way.
         self.trial: str | None = None  # The pipeline hears of it, and of who has the seat, at the next restart.
         self._hub = hub
         self._is_locked = False  # On some surface, in the frame in hand.

@@ -10,6 +10,7 @@ from ..drivers.clock import now_us
 from ..drivers.part import Part
 from .config.rig import plan_rig
 from .config.settings import Config
+from .control.backdrop import Backdrop
 from .control.calibration import Calibrator
 from .control.dispatch import Dispatcher
 from .control.display import DisplayCommands
@@ -59,13 +60,15 @@ def wire(core: Core, source: Source) -> Service:
     """Return a daemon for a source that feeds this core."""
     parts: list[Part] = []
     addresses: dict[str, str] = {}
-    recorder, calibrator = Recorder(core, source), Calibrator(core.engine, core.hub, source)
+    recorder = Recorder(core, source)
     monitor = Monitor(core, source, recorder, parts)
     screen = ScreenCommands(core, source)
+    display = DisplayCommands(core, source, screen.screen)
+    calibrator = Calibrator(core, source, Backdrop(core, source, display.handlers), monitor)
     handlers = {
         **Queries(core.config.station, addresses, core.hub, source, monitor).handlers,
         **screen.handlers,
-        **DisplayCommands(core, source, screen.screen).handlers,
+        **display.handlers,
         **SessionCommands(core, source.tracker, recorder, monitor).handlers,
         **({**calibrator.handlers, **tracker_handlers(source.tracker, core.hub)} if source.tracker else {}),
         **(replay_handlers(source, core.hub, monitor) if isinstance(source, PacedReplay) else {}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -36,6 +36,14 @@ class Capabilities:
     simulated: bool = False
 
 
+class Target(NamedTuple):
+    """Where a validation asks the viewer to look."""
+
+    at: Point
+    screen_px: Size
+    on_backdrop: bool  # gazed's own picture fills the screen, as on the calibration page.
+
+
 class Tracker(Part):
     """Gives its samples to `self.sink`, from `run` or from any thread. `self.settings` is of its class's `Settings`."""
 
@@ -64,6 +72,9 @@ class Tracker(Part):
     def mark(self, label: str) -> None:
         """With the capability `markers`: put one in the tracker's own recording."""
         raise NotImplementedError
+
+    def on_target(self, target: Target | None) -> None:
+        """A validation shows this target, or has ended. A simulated viewer has to be told; a real one sees it."""
 
     async def calibrate(self, points: int, screen_px: Size, show: Callable[[int, Point], None]) -> None:
         """With the capability `calibrates`: call `show` with each target's turn, from 1, and its position.

@@ -116,5 +116,5 @@ def with_trackers(folder, **targets):
 
 def with_quick_validations(folder):
     """The environment in which a validation spends a third of a second on each target."""
-    code = "from gazed.daemon.control import calibration as c; c.SETTLE_S, c.MEASURE_S = 0.02, 0.3"
+    code = "from gazed.daemon.control import validator as c; c.SETTLE_S, c.MEASURE_S = 0.02, 0.3"
     return with_patch(folder, code)

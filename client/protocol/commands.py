@@ -16,6 +16,7 @@ MAX_PARTS = 64
 
 Name = Annotated[str, Meta(min_length=1, max_length=255)]
 Label = Annotated[str, Meta(max_length=MAX_LABEL_LENGTH)]
+Person = Annotated[str, Meta(pattern=r"\S", max_length=MAX_LABEL_LENGTH)]
 # Bounds also keep out NaN and infinity.
 Pixels = Annotated[float, Meta(ge=-1e6, le=1e6)]
 Length = Annotated[float, Meta(ge=1e-3, le=1e6)]
@@ -126,7 +127,7 @@ class Mark(Command, frozen=True):
 class Participant(Command, frozen=True):
     """Says who sits there now."""
 
-    name: Annotated[str, Meta(pattern=r"\S", max_length=MAX_LABEL_LENGTH)]
+    name: Person
 
 
 class Sample(Command, frozen=True):
@@ -161,12 +162,18 @@ class Calibrate(Command, frozen=True):
     """Starts the tracker's own calibration, with this many targets."""
 
     points: Literal[2, 5, 9, 13] = 9
+    backdrop: bool = False  # gazed shows the targets' own picture meanwhile. The run ends with its WebSocket.
+    participant: Person | None = None  # As the `participant` and `screen` commands, but only if no run is under way.
+    screen_px: tuple[Side, Side] | None = None
 
 
 class Validate(Command, frozen=True):
     """Starts measuring the tracker's accuracy, with this many targets."""
 
     points: Annotated[int, Meta(ge=1, le=9)] = 5
+    backdrop: bool = False  # These three are as for `calibrate`.
+    participant: Person | None = None
+    screen_px: tuple[Side, Side] | None = None
 
 
 class Accept(Command, frozen=True):
@@ -175,6 +182,8 @@ class Accept(Command, frozen=True):
 
 class Cancel(Command, frozen=True):
     """Ends a calibration or validation early."""
+
+    start_us: int | None = None  # Only the run that started then.
 
 
 class Picture(Command, frozen=True):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import msgspec
 
 from .attention import Change, Prediction, Region, RegionEvent, Stats
+from .calibration import Ending, Kind, Run, Validation, Verdict
 from .envelope import Message, Point, PupilUnit, Rect, Values
 from .errors import GazedError
 
@@ -137,7 +138,7 @@ class Calibration(Message, kw_only=True):
 
     topic: ClassVar[str] = "calibration"
 
-    kind: Literal["calibration", "validation"]
+    kind: Kind
     state: Literal["target", "done", "failed", "cancelled"]
     points: int
     point: int | None = None  # Counts from 1.
@@ -145,6 +146,8 @@ class Calibration(Message, kw_only=True):
     screen_y: float | None = None
     message: str | None = None  # Why it failed.
     results: dict[str, float | None] | None = None
+    verdict: Verdict | None = None  # Of a validation.
+    advice: str | None = None  # Its reason, and the next step.
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -195,6 +198,9 @@ class Status(Message, kw_only=True):
     participant: str | None = None  # Who was named last.
     participant_is_current: bool = False  # False once a recording has stopped, until somebody is named.
     correction_px: Point | None
+    run: Run | None = None  # The calibration or validation that is under way.
+    last_run: Ending | None = None  # These two are the present participant's.
+    validation: Validation | None = None
     recording: str | None
     replay: Playback | None
     subscribed: tuple[str, ...]  # The topics that someone subscribes to.

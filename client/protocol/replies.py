@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from .calibration import Kind, Verdict
 from .envelope import PupilUnit
 
 
@@ -56,6 +57,43 @@ class PlaybackFields(TypedDict):
     progress: float
 
 
+class RunFields(TypedDict):
+    """The fields of a Run."""
+
+    kind: Kind
+    start_us: int
+    points: int
+    point: int | None
+    screen_x: float | None
+    screen_y: float | None
+
+
+class EndingFields(TypedDict):
+    """The fields of an Ending."""
+
+    kind: Kind
+    state: Literal["done", "failed", "cancelled"]
+    message: str | None
+
+
+class ValidationFields(TypedDict):
+    """The fields of a Validation."""
+
+    participant: str | None
+    verdict: Verdict
+    advice: str
+    is_estimate: bool
+    px_per_degree: float | None
+    accuracy_px: float
+    worst_px: float
+    uncorrected_px: float
+    precision_rms_px: float | None
+    loss: float
+    offset_px: list[float] | None
+    residual_px: float | None
+    no_offset_reason: str | None
+
+
 class StatusReply(Reply):
     """The fields of a Status message."""
 
@@ -85,10 +123,19 @@ class StatusReply(Reply):
     participant: str | None
     participant_is_current: bool
     correction_px: list[float] | None
+    run: RunFields | None
+    last_run: EndingFields | None
+    validation: ValidationFields | None
     recording: str | None
     replay: PlaybackFields | None
     subscribed: list[str]
     counts: dict[str, int]
+
+
+class RunReply(Reply):
+    """The reply to `calibrate` and `validate`. `start_us` names the run in `status`, and for `cancel`."""
+
+    start_us: int
 
 
 class TimedReply(Reply):

@@ -1,49 +1,54 @@
 """Runs calibrations and validations, and tells whoever draws the targets where they are."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, cast
+import logging
+from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
+from typing import Any
 
-import cv2
-import numpy as np
+from msgspec.structs import replace
 
 from ...client.protocol import commands
-from ...client.protocol.envelope import Message, Point, Rect
+from ...client.protocol.calibration import Ending, Kind, Run
+from ...client.protocol.codec import readable
+from ...client.protocol.envelope import Message, Point
 from ...client.protocol.errors import GazedError, RequestError
-from ...client.protocol.messages import Calibration, Gaze, ScenePose
-from ...client.protocol.replies import Reply
+from ...client.protocol.messages import Calibration
+from ...client.protocol.replies import Reply, RunReply
 from ...drivers.tracker import Tracker
-from ...models.geometry.rects import area
 from ...models.geometry.screen import Size
-from ...models.geometry.validation import summarise
+from ...models.geometry.verdict import judge
 from ...models.pipeline import inputs
 from ...models.pipeline.participant import NO_CORRECTION
-from ..engine import Engine
-from ..hub import Hub, Output
+from ..core import Core
+from ..health.monitor import Monitor
+from ..hub import Output
+from ..sources.screen_check import differ
 from ..sources.source import Source
+from .backdrop import Backdrop
 from .dispatch import Handlers
+from .validator import Validator
 
-Results = dict[str, float | None]
-SETTLE_S = 0.8  # For the target to be drawn, and the eye to get there.
-MEASURE_S = 0.7
-# Fractions of the screen. They are not iView X's own points, where a calibration would flatter itself.
-_TARGETS = (
-    (0.5, 0.45), (0.2, 0.2), (0.8, 0.2), (0.8, 0.8), (0.2, 0.8), (0.5, 0.15), (0.85, 0.5), (0.5, 0.85), (0.15, 0.5),
-)  # fmt: skip
+log = logging.getLogger(__name__)
+Start = commands.Calibrate | commands.Validate
+# Takes who is known to sit there, and returns the fields of the `done` message.
+Dialogue = Callable[[str | None], Coroutine[None, None, dict[str, Any]]]
 
 
 class Calibrator(Output):
-    """Leads one calibration or validation at a time. Progress and the outcome are `calibration` messages."""
+    """Leads one calibration or validation at a time. Each step is a `calibration` message, and a new `status`."""
 
-    def __init__(self, engine: Engine, hub: Hub, source: Source) -> None:
+    def __init__(self, core: Core, source: Source, backdrop: Backdrop, monitor: Monitor) -> None:
         super().__init__()
-        self._engine = engine
-        self._hub = hub
+        self._engine, self._hub = core.engine, core.hub
+        self._display_lock = core.presenter.lock
         self._source = source
+        self._backdrop = backdrop
+        self._monitor = monitor
         self._task: asyncio.Task[None] | None = None
-        self._fields: dict[str, Any] = {}
-        self._measuring: tuple[Point, list[Point | None]] | None = None
-        self._outline: tuple[Rect | None, tuple[Point, ...] | None] = None, None  # On the screen, and in the scene.
+        self._dialogue: asyncio.Task[dict[str, Any]] | None = None  # Only this part of the task is ever cancelled.
+        self._is_cancelled = False
+        self._validator: Validator | None = None
         self.handlers: Handlers = {
             commands.Calibrate: self._calibrate,
             commands.Validate: self._validate,
@@ -56,124 +61,125 @@ class Calibrator(Output):
         await self._cancel(commands.Cancel())
 
     def send(self, message: Message) -> None:
-        """Measure gaze against the present target of a validation."""
-        if self._measuring and type(message) is Gaze:
-            target, errors_px = self._measuring
-            errors_px.append(self._error_px(message, target))
-        elif type(message) is ScenePose:  # Now, since the picture may have scrolled by the next sample.
-            pose = next((it for it in message.others if self._engine.outlined(it.stimulus)), message)
-            self._outline = self._engine.outlined(pose.stimulus), pose.corners
+        """Pass messages to a running validation."""
+        if self._validator:
+            self._validator.take(message)
 
-    async def _calibrate(self, command: commands.Calibrate) -> Reply:
-        tracker, screen_px = self._calibrated_tracker(), self._screen_px()
+    @property
+    def _tracker(self) -> Tracker:
+        assert self._source.tracker, "only a daemon with a tracker has these commands"
+        return self._source.tracker
 
-        async def dialogue() -> Results:
-            await tracker.calibrate(command.points, screen_px, self._show)
+    async def _calibrate(self, command: commands.Calibrate) -> RunReply:
+        if not self._source.calibrates:
+            reason = "gazed calibrates remote trackers such as SMI's; for this one use its own program"
+            raise RequestError("not_available", reason)
+        screen_px = self._admit(command)
+
+        async def dialogue(name: str | None) -> dict[str, Any]:
+            await self._tracker.calibrate(command.points, screen_px, self._show)
             # Both belong to the calibration that is gone.
             self._engine.correct(NO_CORRECTION)
             self._engine.seat.forget_results()
-            return {"points": command.points}
+            self._mark("calibration", {"points": command.points}, name)
+            return {"results": {"points": command.points}}
 
-        return self._begin("calibration", command.points, dialogue)
+        return self._begin("calibration", command, screen_px, dialogue)
 
-    async def _validate(self, command: commands.Validate) -> Reply:
-        width, height = self._screen_px()
-        if self._engine.setup.space == "scene" and self._engine.shown_rect is None:
+    async def _validate(self, command: commands.Validate) -> RunReply:
+        engine, seat, screen_px = self._engine, self._engine.seat, self._admit(command)
+        if engine.setup.space == "scene" and engine.shown_rect is None and not command.backdrop:
             reason = "a head-mounted tracker needs a picture behind the targets; `show` one, or set screen.source"
             raise RequestError("not_available", reason)
 
-        async def walk() -> Results:
-            setup, targets = self._engine.setup, []
-            for turn, (across, down) in enumerate(_TARGETS[: command.points], start=1):
-                self._show(turn, target := (round(across * width), round(down * height)))
-                await asyncio.sleep(SETTLE_S)
-                self._measuring = target, []
-                targets.append(self._measuring[1])
-                await asyncio.sleep(MEASURE_S)
-                self._measuring = None
-            results = summarise(targets, setup.px_per_degree, scale_is_rough=setup.scale_is_rough)
-            if not results["measured"]:
-                raise GazedError(
-                    "no gaze fell on the screen. Check that the eyes are tracked and the screen is in view"
-                )
-            for name, present_px in zip(("offset_x", "offset_y"), self._engine.correction_px or (), strict=False):
-                if (further_px := results[name]) is not None:
-                    results[name] = present_px + further_px  # `correct` replaces the present offset.
-            return results
+        async def dialogue(name: str | None) -> dict[str, Any]:
+            self._validator = Validator(engine, self._tracker, screen_px, on_backdrop=command.backdrop)
+            findings = await self._validator.walk(command.points, self._show)
+            if name and seat.is_current and name != seat.name:
+                raise GazedError("another participant was named meanwhile")
+            if findings.made_under_px != seat.correction_px:
+                raise GazedError("the correction changed meanwhile")
+            results, judged = findings.results(), judge(findings, seat.correction_px)
+            self._mark("validation", {**results, "verdict": judged.verdict}, name)
+            seat.note_findings(findings, name)
+            return {"results": results, "verdict": judged.verdict, "advice": judged.advice}
 
-        return self._begin("validation", command.points, walk)
+        return self._begin("validation", command, screen_px, dialogue)
 
     async def _accept(self, _: commands.Accept) -> Reply:
-        if not self._task or self._task.done() or self._fields["kind"] != "calibration":
+        if not self._engine.run or self._engine.run.kind != "calibration":
             raise RequestError("not_available", "no calibration is running")
-        await self._calibrated_tracker().accept()
+        await self._tracker.accept()
         return {}
 
-    async def _cancel(self, _: commands.Cancel) -> Reply:
-        if self._task and self._task.cancel():
+    async def _cancel(self, cancel: commands.Cancel) -> Reply:
+        if self._task and self._engine.run and cancel.start_us in (None, self._engine.run.start_us):
+            self._is_cancelled = True
+            if self._dialogue:
+                self._dialogue.cancel()
             await asyncio.wait([self._task])
-            self._end("cancelled")
         return {}
 
-    def _screen_px(self) -> Size:
-        if size_px := self._engine.setup.screen.size_px:
-            return size_px
-        raise RequestError(
-            "not_available", "the targets need the screen's size. Set screen.size_px, or use /calibration"
-        )
+    def _admit(self, command: Start) -> Size:
+        """Return the screen's size, or refuse the command. One that finds a run under way changes nothing."""
+        if run := self._engine.run:
+            raise RequestError("busy", f"a {run.kind} is running; `cancel` it first")
+        told_px = None if self._source.simulated else command.screen_px
+        if told_px:
+            self._source.report_screen(told_px, "a page")
+        setup = self._engine.setup
+        if not (size_px := setup.screen.size_px):
+            reason = "the targets need the screen's size. Set screen.size_px, or use /calibration"
+            raise RequestError("not_available", reason)
+        if told_px and setup.space == "screen" and differ(size_px, told_px):
+            reason = "this screen has {} x {} pixels, but screen.size_px is {} x {}".format(*told_px, *size_px)
+            raise RequestError("not_available", f"{reason}. Correct that setting, or use the participant's screen")
+        return size_px
 
-    def _calibrated_tracker(self) -> Tracker:
-        if self._source.tracker and self._source.calibrates:
-            return self._source.tracker
-        raise RequestError(
-            "not_available", "gazed calibrates remote trackers such as SMI's; for this one use its own program"
-        )
+    def _begin(self, kind: Kind, command: Start, screen_px: Size, dialogue: Dialogue) -> RunReply:
+        run = self._engine.run = Run(kind, self._engine.now_us(), command.points)
+        self._is_cancelled = False
+        self._task = asyncio.create_task(self._lead(run, command, screen_px, dialogue))
+        self._monitor.publish_change()
+        return {"start_us": run.start_us}
 
-    def _begin(self, kind: str, points: int, work: Callable[[], Awaitable[Results]]) -> Reply:
-        async def run() -> None:
-            try:
-                seat = self._engine.seat
-                name, correction_px = seat.name if seat.is_current else None, seat.correction_px
-                results = await work()
-                if kind == "validation" and name and seat.is_current and name != seat.name:
-                    raise GazedError("another participant was named meanwhile")
-                if kind == "validation" and correction_px != seat.correction_px:
-                    raise GazedError("the correction changed meanwhile")
-            except GazedError as error:
-                self._end("failed", message=str(error))
-            else:
-                t_us = self._engine.now_us()
-                self._engine.add_result(inputs.Mark(t_us, t_us, kind, dict(results)), name)
-                self._end("done", results=results)
+    async def _lead(self, run: Run, command: Start, screen_px: Size, dialogue: Dialogue) -> None:
+        """Take a run to its end, which is published once the screen is as it was."""
+        seat, name = self._engine.seat, None
+        ending, fields = Ending(run.kind, "cancelled"), {}
+        try:
+            if command.participant:
+                async with self._display_lock:
+                    self._engine.name_participant(readable(command.participant))
+            async with self._backdrop.shown(screen_px) if command.backdrop else nullcontext():
+                name = seat.name if seat.is_current else None
+                if not self._is_cancelled:
+                    self._dialogue = asyncio.create_task(dialogue(name))
+                    await asyncio.wait([self._dialogue])
+                    if not self._dialogue.cancelled():
+                        ending, fields = Ending(run.kind, "done"), self._dialogue.result()
+        except GazedError as error:
+            ending = Ending(run.kind, "failed", str(error))
+        except Exception as error:  # A driver's fault must not leave the run open for good.
+            log.exception("a %s failed", run.kind)
+            ending = Ending(run.kind, "failed", f"gazed failed ({type(error).__name__}); see its log")
+        if ending.state == "failed" and run.kind == "validation":
+            fields = {"verdict": "failed"}
+            seat.note_findings(None, name)
+        seat.note_ending(ending, name)
+        self._engine.run = self._dialogue = self._validator = None
+        self._publish(run, state=ending.state, message=ending.message, **fields)
 
-        if self._task and not self._task.done():
-            raise RequestError("busy", f"a {self._fields['kind']} is running; `cancel` it first")
-        self._fields = {"kind": kind, "points": points}
-        self._task = asyncio.create_task(run())
-        return {}
+    def _mark(self, label: Kind, values: dict[str, Any], name: str | None) -> None:
+        t_us = self._engine.now_us()
+        self._engine.add_result(inputs.Mark(t_us, t_us, label, values), name)
 
     def _show(self, turn: int, target: Point) -> None:
-        self._source.on_target(target)
-        self._publish("target", point=turn, screen_x=target[0], screen_y=target[1])
+        assert self._engine.run
+        place = {"point": turn, "screen_x": target[0], "screen_y": target[1]}
+        self._engine.run = replace(self._engine.run, **place)
+        self._publish(self._engine.run, state="target", **place)
 
-    def _end(self, state: str, **fields: Any) -> None:
-        self._measuring = None
-        self._source.on_target(None)
-        self._publish(state, **fields)
-
-    def _publish(self, state: Any, **fields: Any) -> None:
-        self._hub.publish(Calibration(t_us=self._engine.now_us(), state=state, **self._fields, **fields))
-
-    def _error_px(self, gaze: Gaze, target: Point) -> Point | None:
-        """Return the way from gaze to the target in the tracker's pixels, where a correction applies."""
-        if gaze.screen_x is None or gaze.screen_y is None:
-            return None
-        ends = np.array([[(gaze.screen_x, gaze.screen_y), target]], float)
-        if self._engine.setup.space == "scene":
-            rect, in_scene = self._outline
-            if not in_scene or not rect or not area(rect):
-                return None
-            corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * rect[2:] + rect[:2]
-            to_scene = cv2.getPerspectiveTransform(corners.astype(np.float32), np.array(in_scene, np.float32))
-            ends = np.asarray(cv2.perspectiveTransform(ends, to_scene))
-        return cast(Point, tuple((ends[0, 1] - ends[0, 0]).tolist()))
+    def _publish(self, run: Run, **fields: Any) -> None:
+        self._hub.publish(Calibration(t_us=self._engine.now_us(), kind=run.kind, points=run.points, **fields))
+        self._monitor.publish_change()

@@ -42,6 +42,7 @@ class SessionCommands:
 
     async def _correct(self, correct: commands.Correct) -> AppliedReply:
         self._engine.correct(correct.offset_px)
+        self._monitor.publish_change()
         return {"applied": True}
 
     async def _mark(self, mark: commands.Mark) -> TimedReply:

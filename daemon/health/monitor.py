@@ -45,7 +45,7 @@ class Monitor(Part):
             self.publish()
 
     def publish_change(self) -> None:
-        """Publish if the problems, the participant, the recording or the replay's state have changed."""
+        """Publish if the problems, the participant, a calibration, the recording or the replay's state have changed."""
         if self._essentials() != self._published:
             self.publish()
 
@@ -90,6 +90,9 @@ class Monitor(Part):
             participant=engine.participant,
             participant_is_current=engine.seat.is_current,
             correction_px=engine.correction_px,
+            run=engine.run,
+            last_run=engine.seat.last_run,
+            validation=engine.seat.validation,
             recording=readable(str(self._recorder.path)) if self._recorder.path else None,
             replay=source.playback(),
             subscribed=tuple(filter(self._hub.is_wanted, TOPICS)),
@@ -103,7 +106,7 @@ class Monitor(Part):
 
     def _essentials(self) -> tuple[object, ...]:
         playback = self._source.playback()
-        seated = self._engine.participant, self._engine.seat.is_current
+        seated = self._engine.participant, self._engine.seat.is_current, self._engine.correction_px, self._engine.run
         return self._problems(), seated, self._recorder.path, playback and (playback.state, playback.speed)
 
     def _log(self, problems: tuple[Problem, ...]) -> None:

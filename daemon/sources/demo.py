@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from ...client.protocol.envelope import Point
 from ...client.protocol.errors import GazedError
 from ...drivers.clock import now_us
 from ...drivers.simulation.display import Slide
@@ -101,9 +100,9 @@ class DemoSource(LiveSource):
                 self._sink.hide(now_us())
             self._painter.submit(lambda: self._world.resume_slides(self._world_us()))
 
-    def on_target(self, screen_point: Point | None) -> None:
-        """Have the simulated viewer look at it."""
-        self._world.look_at(self._world_us(), screen_point)
+    def presents(self, id: str) -> bool:
+        """Whether it belongs to the slide show."""
+        return self._is_slide(id) and not self._taken_over
 
     def _world_us(self) -> int:
         return now_us() - self._demo.zero_us

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 
-from ...client.protocol.envelope import Point
 from ...client.protocol.messages import Playback
 from ...drivers.clock import now_us
 from ...drivers.part import Part
@@ -63,5 +62,6 @@ class Source(Part):
     def on_forget(self, id: str) -> None:
         """A client has had this picture forgotten."""
 
-    def on_target(self, screen_point: Point | None) -> None:
-        """A calibration target is shown here, or no longer."""
+    def presents(self, id: str) -> bool:
+        """Whether this shown picture is the source's own, which it puts back by itself."""
+        return False

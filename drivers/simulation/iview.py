@@ -8,8 +8,10 @@ from typing import Literal
 
 from ...client.protocol.envelope import Point
 from ...models.geometry.screen import Space
+from ..trackers.smi.calibration import NO_TARGET, remarked_target
 from ..trackers.smi.layout import PER_EYE, PUPIL_SCALE, TOKEN
 from ..trackers.smi.protocol import parse_notice
+from .targets import TargetFollower
 from .world import World
 
 CLOCK_START_US = 10_000_000_000  # Past 2^32, as real trackers' clocks are.
@@ -33,12 +35,22 @@ _WAIT_FOR_VALID, _AUTO_ACCEPT = 0, 2  # Parameters of ET_CPA.
 class IViewX:
     """A simulated tracker that measures the viewer of `world`, on the world's clock.
 
-    Like the real one, it answers a command that it does not know with silence.
+    Like the real one, it answers a command that it does not know with silence. With `owns_screen`, nothing else
+    puts a client's pictures on the world's screen.
     """
 
-    def __init__(self, world: World, *, space: Space = "scene", rate_hz: int = 50, eyes: Literal[1, 2] = 1) -> None:
+    def __init__(
+        self,
+        world: World,
+        *,
+        space: Space = "scene",
+        rate_hz: int = 50,
+        eyes: Literal[1, 2] = 1,
+        owns_screen: bool = False,
+    ) -> None:
         self.remarks: deque[str] = deque(maxlen=1000)
         self._world = world
+        self._follower = TargetFollower(world, space, owns_screen=owns_screen)
         self._space = space
         self._rate_hz = rate_hz
         self._eyes = eyes
@@ -66,6 +78,7 @@ class IViewX:
 
     def poll(self, t_us: int) -> Iterator[str]:
         """Yield the lines that are due."""
+        self._follower.poll(t_us)
         if self.next_us is not None and t_us - self.next_us > _MAX_CATCH_UP_US:
             self._start_stream(t_us)
         while self._next is not None and (due_us := self.next_us) is not None and due_us <= t_us:
@@ -94,7 +107,9 @@ class IViewX:
             case ("ET_EST", _):
                 self._next = None
             case ("ET_REM", _):
-                self.remarks.append(" ".join(arguments))
+                self.remarks.append(text := " ".join(arguments))
+                if (target := remarked_target(text)) or text == NO_TARGET:
+                    self._follower.follow(t_us, target)
             case _ if self._space == "screen":  # A HED is calibrated in iView X itself.
                 yield from self._calibrate(name, arguments, t_us)
 

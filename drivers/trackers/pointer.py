@@ -11,7 +11,7 @@ from ...models.attention.visits import LOST_US
 from ...models.geometry.screen import ScreenFacts, Size
 from ...models.pipeline.inputs import Sample
 from ..clock import now_us
-from ..tracker import Capabilities, Settings, Tracker
+from ..tracker import Capabilities, Settings, Target, Tracker
 from ..tracker_sink import TrackerSink
 
 PERIOD_US = 20_000
@@ -26,21 +26,35 @@ def pointer_screen(size_px: Size | None) -> ScreenFacts:
 
 
 class Pointer(Tracker):
-    """Samples the point at 50 Hz, in screen pixels. Until there is one, the eye is lost."""
+    """Samples the point at 50 Hz, in screen pixels. Until there is one, the eye is lost.
+
+    The eye goes to a validation's targets by itself. A client may steer it from there, unless the targets fill the
+    screen: a mouse that moves then is the operator's.
+    """
 
     capabilities = Capabilities(screen=pointer_screen, simulated=True)
 
     def __init__(self, settings: Settings, sink: TrackerSink) -> None:
         super().__init__(settings, sink)
         self.at: Point | None = None
+        self._target: Target | None = None
         self._script: deque[Point | asyncio.Future[None] | None] = deque()
 
     def commands(self) -> Mapping[type[Command], Callable[[Any], Awaitable[None]]]:
         """Return `point` and `scanpath`."""
         return {PointAt: self._point, Scanpath: self._follow}
 
+    def on_target(self, target: Target | None) -> None:
+        """Look at it, and afterwards where the eye was steered last."""
+        self._target = target
+
     async def _point(self, point: PointAt) -> None:
-        self.at = point.at
+        self._steer(point.at)
+
+    def _steer(self, at: Point | None) -> None:
+        self.at = at
+        if self._target and not self._target.on_backdrop:
+            self._target = None
 
     async def _follow(self, scanpath: Scanpath) -> None:
         """Give each look its exact number of samples, however busy the machine is, and then shut the eye."""
@@ -61,6 +75,7 @@ class Pointer(Tracker):
                 if isinstance(step, asyncio.Future):
                     step.set_result(None)
                 else:
-                    self.at = step
+                    self._steer(step)
             arrival_us = max(t_us, now_us())
-            self.sink.sample(Sample(t_us, arrival_us, *self.at) if self.at else Sample(t_us, arrival_us))
+            at = self._target.at if self._target else self.at
+            self.sink.sample(Sample(t_us, arrival_us, *at) if at else Sample(t_us, arrival_us))

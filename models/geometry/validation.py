@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,11 +18,10 @@ class Measure(NamedTuple):
     """The accuracy and precision of gaze at one target."""
 
     offset_px: Point  # From the median gaze to the target.
-    accuracy_deg: float
-    precision_rms_deg: float | None
+    precision_rms_px: float | None
 
 
-def measure(errors_px: Sequence[Point | None], px_per_degree: float) -> Measure | None:
+def measure(errors_px: Sequence[Point | None]) -> Measure | None:
     """Measure gaze at one target, or return None if fewer than `MIN_SAMPLES` have a position.
 
     `errors_px` has the vector from each sample to the target, in the tracker's pixels, or None where that is unknown.
@@ -31,38 +31,85 @@ def measure(errors_px: Sequence[Point | None], px_per_degree: float) -> Measure 
         return None
     x, y = np.nanmedian(errors, axis=0).tolist()  # The samples beside a blink are wild.
     steps = np.square(np.diff(errors, axis=0)).sum(axis=1)
-    precision_deg = math.sqrt(np.nanmean(steps)) / px_per_degree if np.isfinite(steps).any() else None
-    return Measure((x, y), math.hypot(x, y) / px_per_degree, precision_deg)
+    return Measure((x, y), math.sqrt(np.nanmean(steps)) if np.isfinite(steps).any() else None)
 
 
-def summarise(
-    targets: Sequence[Sequence[Point | None]], px_per_degree: float, *, scale_is_rough: bool = False
-) -> dict[str, float | None]:
-    """Return means over the targets, and the offset that would correct them all, if one would.
+@dataclass(frozen=True)
+class Findings:
+    """What a validation measured, from which the error under any correction follows."""
 
-    With a rough scale, the results in degrees are None, and `accuracy_px` stands in for them.
-    """
-    measures = [found for errors in targets if (found := measure(errors, px_per_degree))]
-    samples = [error for errors in targets for error in errors]
-    precisions = [found.precision_rms_deg for found in measures if found.precision_rms_deg is not None]
-    offset_x = offset_y = residual_deg = None
-    if len(measures) > len(targets) / 2:
-        x, y = np.median([found.offset_px for found in measures], axis=0).tolist()
-        residual_deg = fmean(math.dist(found.offset_px, (x, y)) for found in measures) / px_per_degree
-        if residual_deg < MAX_RESIDUAL_DEG:  # Otherwise the viewer did not follow, or the calibration is lost.
-            offset_x, offset_y = x, y
-    results: dict[str, float | None] = {
-        "targets": len(targets),
-        "measured": len(measures),
-        "accuracy_deg": fmean(found.accuracy_deg for found in measures) if measures else None,
-        "worst_deg": max((found.accuracy_deg for found in measures), default=None),
-        "precision_rms_deg": fmean(precisions) if precisions else None,
-        "loss": samples.count(None) / len(samples) if samples else None,
-        "offset_x": offset_x,
-        "offset_y": offset_y,
-        "residual_deg": residual_deg,
-    }
-    if scale_is_rough:
-        results["accuracy_px"] = fmean(math.hypot(*found.offset_px) for found in measures) if measures else None
-        results |= {name: None for name in results if name.endswith("_deg")}
-    return results
+    targets: int
+    offsets_px: tuple[Point, ...]  # For each measured target, the correction that would put gaze exactly on it.
+    best_px: Point  # The one that suits them all best.
+    made_under_px: Point  # The one that was in force.
+    precision_rms_px: float | None
+    loss: float
+    px_per_degree: float
+    scale_is_rough: bool
+
+    @classmethod
+    def of(
+        cls,
+        targets: Sequence[Sequence[Point | None]],
+        px_per_degree: float,
+        *,
+        scale_is_rough: bool = False,
+        correction_px: Point = (0, 0),
+    ) -> Self | None:
+        """Take each target's errors, as for `measure`. Returns None if no target could be measured."""
+        measures = [found for errors in targets if (found := measure(errors))]
+        if not measures:
+            return None
+        samples = [error for errors in targets for error in errors]
+        precisions = [found.precision_rms_px for found in measures if found.precision_rms_px is not None]
+        offsets = np.add([found.offset_px for found in measures], correction_px)
+        x, y = np.median(offsets, axis=0).tolist()
+        return cls(
+            targets=len(targets),
+            offsets_px=tuple(map(tuple, offsets.tolist())),
+            best_px=(x, y),
+            made_under_px=correction_px,
+            precision_rms_px=fmean(precisions) if precisions else None,
+            loss=samples.count(None) / len(samples),
+            px_per_degree=px_per_degree,
+            scale_is_rough=scale_is_rough,
+        )
+
+    @property
+    def is_enough(self) -> bool:
+        """Whether more than half of the targets were measured."""
+        return len(self.offsets_px) > self.targets / 2
+
+    @property
+    def is_coherent(self) -> bool:
+        """Whether gaze went from target to target. If not, the viewer did not follow, or the calibration is lost."""
+        return self.accuracy_px(self.best_px) < MAX_RESIDUAL_DEG * self.px_per_degree
+
+    def accuracy_px(self, correction_px: Point) -> float:
+        """Return the mean error over the targets, under a correction."""
+        return fmean(math.dist(offset, correction_px) for offset in self.offsets_px)
+
+    def worst_px(self, correction_px: Point) -> float:
+        """Return the largest."""
+        return max(math.dist(offset, correction_px) for offset in self.offsets_px)
+
+    def results(self) -> dict[str, float | None]:
+        """Return the figures as measured. With a rough scale, degrees are None, and `accuracy_px` stands in."""
+
+        def degrees(length_px: float | None) -> float | None:
+            return None if length_px is None or self.scale_is_rough else length_px / self.px_per_degree
+
+        accuracy_px = self.accuracy_px(self.made_under_px)
+        offset_x, offset_y = self.best_px if self.is_enough and self.is_coherent else (None, None)
+        return {
+            "targets": self.targets,
+            "measured": len(self.offsets_px),
+            "accuracy_deg": degrees(accuracy_px),
+            "worst_deg": degrees(self.worst_px(self.made_under_px)),
+            "precision_rms_deg": degrees(self.precision_rms_px),
+            "loss": self.loss,
+            "offset_x": offset_x,
+            "offset_y": offset_y,
+            "residual_deg": degrees(self.accuracy_px(self.best_px) if self.is_enough else None),
+            **({"accuracy_px": accuracy_px} if self.scale_is_rough else {}),
+        }

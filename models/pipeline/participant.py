@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...client.protocol.calibration import Ending, Validation
 from ...client.protocol.envelope import Point
+from ..geometry.validation import Findings
+from ..geometry.verdict import judge
 from . import inputs
 
 NO_CORRECTION = (0.0, 0.0)
@@ -28,11 +31,15 @@ class Participant:
     is_lasting: bool = False  # Named for more than one recording.
     correction_px: Point | None = None  # None until one is made or removed.
     results: dict[str, Result] = field(default_factory=dict)  # By label, until a recording has them.
+    findings: Findings | None = None  # Of the latest validation.
+    last_run: Ending | None = None
 
     def adopt(self, other: Participant) -> None:
         """Take over what was made later, when nobody had said whose it was."""
         self.correction_px = other.correction_px or self.correction_px
         self.results |= other.results
+        self.findings = other.findings or self.findings
+        self.last_run = other.last_run or self.last_run
 
 
 class Turns:
@@ -77,6 +84,17 @@ class Seat:
         """The offset in force."""
         return (self._unnamed and self._unnamed.correction_px) or self._named.correction_px or NO_CORRECTION
 
+    @property
+    def last_run(self) -> Ending | None:
+        """How the latest calibration or validation ended."""
+        return self._present.last_run or self._named.last_run
+
+    @property
+    def validation(self) -> Validation | None:
+        """The latest validation, judged under the correction in force."""
+        owner = self._present if self._present.findings else self._named
+        return judge(owner.findings, self.correction_px, owner.name) if owner.findings else None
+
     def take(self, name: str, *, lasting: bool = False) -> None:
         """Say who sits there now: for one recording, or if `lasting` until another is named."""
         if name != self._named.name:
@@ -94,24 +112,40 @@ class Seat:
 
     def correct(self, offset_px: Point) -> None:
         """Replace the correction. NO_CORRECTION removes it."""
-        (self._unnamed or self._named).correction_px = offset_px
+        self._present.correction_px = offset_px
 
     def add_result(self, mark: inputs.Mark, begun_by: str | None = None) -> None:
         """Keep a result that was made while nothing was recorded, for its participant's next recording.
 
         `begun_by` is who was known to sit there at its start. It stays theirs if their recording has stopped since.
         """
-        owner = self._named if begun_by and begun_by == self._named.name else self._unnamed or self._named
-        owner.results[mark.label] = Result(mark, self.correction_px)
+        self._owner(begun_by).results[mark.label] = Result(mark, self.correction_px)
+
+    def note_findings(self, findings: Findings | None, begun_by: str | None = None) -> None:
+        """Keep what a validation measured. After one that failed, None, no earlier one speaks for the gaze."""
+        if findings is None:
+            self._named.findings = None
+        self._owner(begun_by).findings = findings
+
+    def note_ending(self, ending: Ending, begun_by: str | None = None) -> None:
+        """Keep how a calibration or validation ended."""
+        self._owner(begun_by).last_run = ending
 
     def forget_results(self) -> None:
-        """Drop the results that are kept, as when the tracker has been calibrated anew."""
-        for participant in filter(None, (self._named, self._unnamed)):
-            participant.results.clear()
+        """Drop all results, since the tracker has been calibrated anew."""
+        for participant in (self._named, self._present):
+            participant.results, participant.findings = {}, None
 
     def take_results(self, t_us: int) -> list[inputs.Mark]:
         """Return the kept results that still stand, as markers with their age, for a recording that starts now."""
-        results = self._named.results | (self._unnamed.results if self._unnamed else {})
-        self.forget_results()
+        results = self._named.results | self._present.results
+        self._named.results, self._present.results = {}, {}
         marks = (result.mark for result in results.values() if result.stands_with(self.correction_px))
         return [inputs.Mark(t_us, t_us, m.label, {**(m.values or {}), "age_s": (t_us - m.t_us) / 1e6}) for m in marks]
+
+    @property
+    def _present(self) -> Participant:
+        return self._unnamed or self._named
+
+    def _owner(self, begun_by: str | None) -> Participant:
+        return self._named if begun_by and begun_by == self._named.name else self._present

@@ -46,6 +46,7 @@ class Page:
         self.topics: set[str] = set()
         self.pings = False
         self.lossless = False
+        self.run_start_us: int | None = None  # Of the calibration or validation whose backdrop it displays.
         self._connection = connection
         self._answer = answer
         self._backlog: Backlog | None = None

@@ -5,6 +5,7 @@ import logging
 import os
 from functools import partial
 from http import HTTPStatus
+from typing import cast
 from urllib.parse import parse_qs
 
 import msgspec
@@ -13,10 +14,11 @@ from websockets.http11 import Request as HttpRequest
 from websockets.http11 import Response
 
 from ....client.protocol.codec import to_json
+from ....client.protocol.commands import Calibrate, Cancel, Validate
 from ....client.protocol.envelope import Message
 from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import TOPICS
-from ....client.protocol.replies import Reply
+from ....client.protocol.replies import Reply, RunReply
 from ....drivers.addresses import cannot_listen
 from ...config.settings import WebSettings
 from ...control.dispatch import Dispatcher, failure
@@ -155,12 +157,14 @@ class WebServer(Output):
             self._pages.remove(page)
             self._watches.pop(page, None)
             self._index()
+            if page.run_start_us is not None:  # Nobody draws its targets now.
+                await self._dispatcher.execute(Cancel(page.run_start_us))
 
     async def _answer(self, page: Page, request: Request, data: bytes) -> Reply:
         if request.cmd == "watch":
             return self._watch(page, data)
         if request.cmd not in ("subscribe", "unsubscribe"):
-            return await self._dispatcher.answer(data, msgspec.json.decode, envelope=("request",))
+            return await self._command(page, request, data)
         if unknown := set(request.topics) - {*TOPICS, SCENE}:
             return failure("bad_request", f"there is no topic {min(unknown)[:40]!r}; try {', '.join((*TOPICS, SCENE))}")
         subscribing = request.cmd == "subscribe"
@@ -177,6 +181,13 @@ class WebServer(Output):
         given = msgspec.json.decode(data, type=dict[str, msgspec.Raw])
         if ignored := unknown_arguments(given, Request.__struct_fields__):
             reply["ignored"] = ignored
+        return reply
+
+    async def _command(self, page: Page, request: Request, data: bytes) -> Reply:
+        reply = await self._dispatcher.answer(data, msgspec.json.decode, envelope=("request",))
+        starts_run = reply["ok"] and request.cmd in ("calibrate", "validate")
+        if starts_run and msgspec.json.decode(data, type=Calibrate | Validate).backdrop:
+            page.run_start_us = cast(RunReply, reply)["start_us"]
         return reply
 
     def _watch(self, page: Page, data: bytes) -> Reply:

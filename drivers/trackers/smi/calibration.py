@@ -1,16 +1,36 @@
 """A remote tracker's calibration dialogue. iView X chooses and accepts the points; we show them."""
 
 import asyncio
+import re
 from collections.abc import Callable
 
 from ....client.protocol.envelope import Point
 from ....client.protocol.errors import GazedError
 from ....models.geometry.screen import Size
+from ...tracker import Target
 from .protocol import Notice
 
 ANSWER_S = 3.0
 POINT_S = 30.0
 _AUTO_ACCEPT = "ET_CPA 2 1"  # A tracker may still wait for ET_ACC at the first point.
+NO_TARGET = "gazed validation ended"
+_TARGET = re.compile(r"gazed target (\d{1,6}) (\d{1,6}) of ([1-9]\d{1,5}) ([1-9]\d{1,5})( on backdrop)?", re.ASCII)
+
+
+def target_remark(target: Target | None) -> str:
+    """Return the remark that tells iView X's recording, and the simulator, of a validation's target or its end."""
+    if target is None:
+        return NO_TARGET
+    text = "gazed target {:.0f} {:.0f} of {} {}".format(*target.at, *target.screen_px)
+    return f"{text} on backdrop" if target.on_backdrop else text
+
+
+def remarked_target(text: str) -> Target | None:
+    """Return the target that a remark names, if it names one."""
+    if not (found := _TARGET.fullmatch(text)):
+        return None
+    x, y, width, height = map(int, found.groups()[:4])
+    return Target((x, y), (width, height), on_backdrop=bool(found[5]))
 
 
 def opening_commands(points: int, area_px: Size) -> tuple[str, ...]:

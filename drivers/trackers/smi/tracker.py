@@ -11,9 +11,9 @@ from ....models.geometry.screen import Size
 from ....models.pipeline.inputs import Sample
 from ...addresses import check_address
 from ...clock import now_us
-from ...tracker import Capabilities, Settings, Tracker
+from ...tracker import Capabilities, Settings, Target, Tracker
 from ...tracker_sink import TrackerSink
-from .calibration import follow_calibration, opening_commands
+from .calibration import follow_calibration, opening_commands, target_remark
 from .layout import PUPIL_UNIT
 from .links import Link, SerialLink, UdpLink
 from .protocol import COMMAND_GAP_S, SILENCE_US, Notice, Protocol, calibration_area, remark
@@ -80,6 +80,10 @@ class SmiTracker(Tracker):
     def mark(self, label: str) -> None:
         """Put a remark in iView X's recording."""
         self.link.send(remark(label))
+
+    def on_target(self, target: Target | None) -> None:
+        """Remark on it, which is all that the protocol offers. The simulator's viewer follows such remarks."""
+        self.mark(target_remark(target))
 
     async def calibrate(self, points: int, screen_px: Size, show: Callable[[int, Point], None]) -> None:
         """Let iView X calibrate. Cancelling this cancels its side too."""

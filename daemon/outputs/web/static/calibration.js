@@ -1,163 +1,167 @@
-// The calibration page. The daemon runs the dialogue; this draws its targets on the whole screen.
+// The calibration page. All that it says is rendered from the daemon's `status`, so every copy of it says the same.
 
+import { isStaged, stage } from "./calibration-stage.js";
 import { $, figure, gazed, UNREACHABLE } from "./common.js";
 
-const BACKDROP = "gazed calibration";
-const LOCK_MS = 1000; // For the scene camera to find the backdrop.
-let run = null; // The running dialogue's `resolve`.
-let screenSize = null; // In the pixels that its targets are given in.
+/** @import { Status, Validation } from "./gazed.js" */
 
-const typedName = () => $("participant").value.trim();
-let seated = null; // Who the daemon knows to be sitting there.
-let owner = null; // Whose results are on the page, once that is known.
+const CONNECTING_MS = 1000; // After this, having no connection is a fault.
+const nameField = $("participant", HTMLInputElement);
 
-function say(text, isFault = false) {
-  Object.assign($("message"), { textContent: text, className: isFault ? "fault" : "" });
+/** @type {string | null} The daemon's name that the field was last filled with. */
+let filledName = null;
+/** @type {{ text: string, isFault: boolean, during: string } | null} Why this page's last command did nothing. */
+let notice = null;
+
+/** A notice is out of date once this has changed. */
+function situation() {
+  const { status } = gazed;
+  return JSON.stringify(status && [status.epoch, status.run?.start_us, status.participant, status.correction_px]);
 }
 
-/** Plain grey keeps the pupil as it is in use. A head-mounted tracker needs something to register to as well. */
-function paintBackdrop(space, [width, height]) {
-  const context = Object.assign($("backdrop"), { width, height }).getContext("2d");
-  context.fillStyle = "#808080";
-  context.fillRect(0, 0, width, height);
-  for (let patch = 0; space === "scene" && patch < 700; patch++) {
-    const side = () => (0.015 + 0.07 * Math.random()) * height;
-    context.fillStyle = `hsl(0 0% ${25 + 50 * Math.random()}%)`;
-    context.fillRect(Math.random() * width - 30, Math.random() * height - 30, side(), side());
-  }
+/**
+ * @param {string} id
+ * @param {string | null | undefined} text Without any, the element is hidden.
+ */
+function fill(id, text) {
+  const element = $(id);
+  element.hidden = !text;
+  if (element.textContent !== (text ?? "")) element.textContent = text ?? ""; // Or a screen reader would repeat it.
 }
 
-const differ = (one, other) => one.some((side, axis) => Math.abs(side - other[axis]) > 4);
-const windowSize = () => [innerWidth, innerHeight].map((side) => Math.round(side * devicePixelRatio));
-
-/** Tell the daemon this screen's size, which a window that fills it knows exactly. Returns the size that the daemon works with. */
-async function agreeOnScreen({ space, simulated }) {
-  if (!simulated) {
-    const fills = () => !differ(windowSize(), gazed.screenSize() ?? windowSize());
-    for (let tries = 0; tries < 15 && !fills(); tries++) await pause(100);
-    await gazed.request("screen", { size_px: fills() ? windowSize() : gazed.screenSize() });
-  }
-  const { screen_size_px: used } = await gazed.request("status");
-  if (space === "screen" && !simulated && differ(windowSize(), used)) {
-    throw new Error(`This page has ${windowSize().join(" x ")} pixels in full screen, but screen.size_px is ${used.join(" x ")}.
-      Correct the configuration, or open this page on the participant's screen.`);
-  }
-  return used;
+function render() {
+  const { status } = gazed;
+  const isIdle = status !== null && !status.run && !status.replay;
+  for (const id of ["controls", "correction"]) $(id, HTMLFieldSetElement).disabled = !isIdle;
+  for (const id of ["faults", "stage-faults"]) fill(id, faults(status).join("\n"));
+  $("remote").hidden = !status?.calibrates;
+  $("elsewhere").hidden = !isIdle || status.calibrates || (status.simulated && status.space === "screen");
+  $("cancel").hidden = !status?.run;
+  if (notice?.during !== situation()) notice = null;
+  const { text, isFault } = notice ?? progress(status);
+  fill("message", text);
+  $("message").className = isFault ? "fault" : "";
+  $("results").hidden = !status?.validation;
+  $("correction").hidden = !status?.validation && !status?.correction_px;
+  if (!status) return;
+  renderName(status.participant_is_current ? status.participant : null);
+  renderCorrection(status);
+  if (status.validation) renderValidation(status.validation, status.space);
 }
 
-const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-
-async function start(cmd, args) {
-  const [status, before] = [gazed.status, gazed.latest("stimulus")];
-  if (!status) return say(`gazed is not connected. ${UNREACHABLE}`, true);
-  const ended = new Promise((resolve) => (run = resolve));
-  owner = null;
-  $("results").hidden = $("correct").hidden = $("target").hidden = $("hint").hidden = true;
-  document.activeElement.blur(); // Or the space bar would press the button again.
-  paintBackdrop("screen", [1, 1]);
-  $("stage").hidden = false;
-  let covered = false;
-  try {
-    await document.documentElement.requestFullscreen();
-    if (typedName()) await gazed.request("participant", { name: typedName() });
-    await pause(300); // The window is still growing.
-    screenSize = await agreeOnScreen(status);
-    paintBackdrop(status.space, screenSize);
-    const image = $("backdrop").toDataURL().split(",")[1];
-    covered = await gazed.request("show", { id: BACKDROP, image, rect: [0, 0, ...screenSize] });
-    if (status.space === "scene") await pause(LOCK_MS);
-    if (document.fullscreenElement) await gazed.request(cmd, args);
-    else run({ state: "cancelled" });
-    report(await ended);
-  } catch (error) {
-    say(error.message, true);
-  }
-  run = null;
-  if (covered) await uncover(before ?? {}).catch(() => {});
-  $("stage").hidden = true;
-  if (document.fullscreenElement) document.exitFullscreen();
+/** @param {Status | null} status */
+function faults(status) {
+  if (!status) return [`gazed is not connected. ${UNREACHABLE}`];
+  if (status.replay) return ["gazed is replaying a file, so there is no tracker to calibrate."];
+  return status.problems
+    .filter(({ part }) => part === "tracker" || part === "camera")
+    .map(({ part, message, advice }) => `The ${part}: ${message}. ${advice}`);
 }
 
-/** Put back the pictures that the targets replaced, from the bottom up. */
-async function uncover({ under = [], ...top }) {
-  await gazed.request("forget", { id: BACKDROP });
-  if (gazed.status?.source === "demo") return;
-  for (const [level, { stimulus: id, announced, digest, rect, clip, size_px }] of [top, ...under].reverse().entries()) {
-    if (announced && digest !== "live") await gazed.request("show", { id, rect, clip, size_px: digest ? null : size_px, keep: level > 0 });
-  }
+/** @param {Status | null} status */
+function progress(status) {
+  const { run, last_run: last } = status ?? {};
+  if (run) return { text: `A ${run.kind} is running: target ${run.point ?? 1} of ${run.points}.`, isFault: false };
+  if (last?.state === "failed") return { text: sentence(`The ${last.kind} failed: ${last.message}`), isFault: true };
+  if (last?.state === "cancelled") return { text: "Cancelled.", isFault: false };
+  return { text: last?.kind === "calibration" ? "The tracker is calibrated. Now validate it." : "", isFault: false };
 }
 
-function report({ kind, state, message, results }) {
-  if (state === "failed") return say(`It failed: ${message}`, true);
-  if (state === "cancelled") return say("Cancelled.");
-  if (kind === "calibration") return say("The tracker is calibrated. Now validate it.");
-  owner = seated;
-  const missed = results.targets - results.measured;
-  const outcome = missed ? `${missed} of ${results.targets} targets had too little gaze to measure.` : "Validated.";
-  const needed = gazed.status?.space === "scene" ? "camera.fov_deg" : "screen.size_mm and screen.distance_mm";
-  say(results.accuracy_deg === null ? `${outcome} For figures in degrees, set ${needed}.` : outcome, missed > 0);
-  $("accuracy").textContent = results.accuracy_px ? figure(results.accuracy_px, " px") : figure(results.accuracy_deg, "°", 1, 2);
-  $("worst").textContent = figure(results.worst_deg, "°", 1, 2);
-  $("precision").textContent = figure(results.precision_rms_deg, "°", 1, 2);
-  $("loss").textContent = figure(results.loss, "%", 100);
-  $("results").hidden = false;
-  $("correct").hidden = results.offset_x === null;
-  $("correct").textContent = results.residual_deg === null
-    ? `Correct the offset of ${figure(results.offset_x)}, ${figure(results.offset_y)} px`
-    : `Correct the offset, leaving ${figure(results.residual_deg, "°", 1, 2)}`;
-  $("correct").onclick = async () => {
-    if (owner) await gazed.request("participant", { name: owner }); // Their recording may have stopped since.
-    await correct([results.offset_x, results.offset_y], "Corrected. Validate again to check it.");
-  };
+const sentence = (/** @type {string} */ text) => (/[.?]$/.test(text) ? text : `${text}.`);
+
+/**
+ * The field follows the daemon's name, which goes when a recording stops: the next person may be another.
+ * @param {string | null} seated
+ */
+function renderName(seated) {
+  if (seated !== filledName) nameField.value = seated ?? "";
+  filledName = seated;
+  const name = nameField.value.trim() || seated;
+  fill("whose", name ? `The results will be ${name}'s.` : "With no name, the results go to whoever is named next.");
 }
 
-async function correct(offset, text) {
-  $("correct").hidden = true;
-  await gazed.request("correct", { offset_px: offset }).then(() => say(text), (error) => say(error.message, true));
+/**
+ * Format an error in degrees, or in pixels while the scale is unknown.
+ * @param {number | null} px
+ * @param {Validation} validation
+ */
+const length = (px, { px_per_degree }) => (px_per_degree ? figure(px, "°", 1 / px_per_degree, 2) : figure(px, " px"));
+
+/**
+ * @param {Validation} validation
+ * @param {Status["space"]} space
+ */
+function renderValidation(validation, space) {
+  fill(
+    "heading",
+    validation.participant ? `The latest validation of ${validation.participant}` : "The latest validation",
+  );
+  fill("verdict", validation.verdict);
+  $("verdict").className = validation.verdict;
+  fill("advice", validation.advice);
+  fill("accuracy", length(validation.accuracy_px, validation));
+  fill("worst", length(validation.worst_px, validation));
+  fill("precision", length(validation.precision_rms_px, validation));
+  fill("loss", figure(validation.loss, "%", 100));
+  const needed = space === "scene" ? "camera.fov_deg" : "screen.size_mm and screen.distance_mm";
+  const caveats = [
+    validation.is_estimate && "The correction has changed since, so this is an estimate. Validate again to check it.",
+    !validation.px_per_degree && `The verdict assumes a usual scale. For figures in degrees, set ${needed}.`,
+  ];
+  fill("caveats", caveats.filter(Boolean).join(" "));
 }
 
-function cancel() {
-  if (run) gazed.request("cancel").catch(() => {});
-}
-
-gazed.on("calibration", (message) => {
-  if (message.state !== "target") return run?.(message);
-  const [width, height] = screenSize ?? gazed.status.screen_size_px;
-  $("target").style.left = `${(100 * (message.screen_x + 0.5)) / width}%`;
-  $("target").style.top = `${(100 * (message.screen_y + 0.5)) / height}%`;
-  $("target").hidden = false;
-  $("target").animate({ scale: [1.8, 1] }, 400);
-  $("hint").hidden = message.kind !== "calibration" || message.point > 1;
-});
-/** The name follows the daemon's, and is cleared when a recording stops: the next person may be another. */
-function showParticipant(name) {
-  if (name !== seated) $("participant").value = (seated = name) ?? "";
-  if (name && owner && name !== owner) {
-    $("results").hidden = $("correct").hidden = true;
-    say("");
-  }
-  owner = name ?? owner;
-  const unnamed = "With no name, the results go to whoever is named next.";
-  $("whose").textContent = typedName() || seated ? `The results will be ${typedName() || seated}'s.` : unnamed;
-}
-
-gazed.on("status", ({ space, calibrates, simulated, participant, participant_is_current, correction_px: offset }) => {
-  showParticipant(participant_is_current ? participant : null);
-  $("remote").hidden = !calibrates;
-  $("elsewhere").hidden = calibrates || (simulated && space === "screen");
+/** @param {Status} status */
+function renderCorrection({ correction_px: offset, validation }) {
+  const without = validation ? ` Without it, the error is ${length(validation.uncorrected_px, validation)}.` : "";
+  const sides = offset?.map(Math.round).join(", ");
+  fill("in-force", offset ? `A correction of ${sides} px is in force.${without}` : "No correction is in force.");
+  fill("no-offset", validation?.no_offset_reason);
+  fill("correct", validation?.offset_px && `Correct the offset, leaving ${length(validation.residual_px, validation)}`);
   $("uncorrect").hidden = !offset;
-  $("uncorrect").textContent = `Remove the correction of ${offset?.map((side) => side.toFixed(0)).join(", ")} px`;
-});
-gazed.on("connection", ({ connected }) => connected || run?.({ state: "failed", message: "the connection was lost." }));
+}
 
-$("calibrate").onclick = () => start("calibrate", { points: Number($("points").value) });
+/**
+ * Carry out what a button asks for, and say why if that is refused.
+ * @param {() => Promise<unknown>} action Resolves to false if it was cancelled before it began.
+ */
+async function act(action) {
+  notice = null;
+  try {
+    if ((await action()) === false) notice = { text: "Cancelled.", isFault: false, during: situation() };
+  } catch (error) {
+    const text = sentence(`That did not work: ${error instanceof Error ? error.message : error}`);
+    if (gazed.connected) notice = { text, isFault: true, during: situation() };
+  }
+  render();
+}
+
+/**
+ * @param {"calibrate" | "validate"} command
+ * @param {number} [points]
+ */
+function start(command, points) {
+  if (!isStaged()) void act(() => stage(command, { points, participant: nameField.value.trim() || undefined }));
+}
+
+async function correct() {
+  const { validation, participant_is_current } = gazed.status ?? {};
+  if (!validation?.offset_px) return;
+  // Their recording has stopped since, and the correction must not go to whoever is named next.
+  if (validation.participant && !participant_is_current) await gazed.participant(validation.participant);
+  await gazed.request("correct", { offset_px: validation.offset_px });
+}
+
+$("calibrate").onclick = () => start("calibrate", Number($("points", HTMLSelectElement).value));
 $("validate").onclick = () => start("validate");
-$("uncorrect").onclick = () => correct([0, 0], "The correction is removed.");
-$("participant").oninput = () => showParticipant(seated);
-$("back").hash = location.hash;
-addEventListener("keydown", (event) => {
-  if (run && event.key === " " && !event.repeat) gazed.request("accept").catch(() => {});
-  if (event.key === "Escape" && document.fullscreenElement) document.exitFullscreen();
-});
-addEventListener("fullscreenchange", () => document.fullscreenElement || cancel());
-addEventListener("pagehide", cancel);
+$("cancel").onclick = () => act(() => gazed.request("cancel", { start_us: gazed.status?.run?.start_us }));
+$("correct").onclick = () => act(correct);
+$("uncorrect").onclick = () => act(() => gazed.request("correct", { offset_px: [0, 0] }));
+nameField.oninput = render;
+gazed.on("status", render);
+gazed.on("connection", ({ connected }) => connected || render());
+setTimeout(render, CONNECTING_MS);
+
+const passToken = () => Object.assign($("back", HTMLAnchorElement), { hash: location.hash });
+addEventListener("hashchange", passToken);
+passToken();
