@@ -38,6 +38,19 @@ def test_a_correction_keeps_the_raw_gaze():
             daemon.client.request("calibrate")
 
 
+def test_the_pointer_follows_the_targets_and_a_late_cancel_spares_the_next_run():
+    with private_daemon() as daemon:
+        client, messages = daemon.client, daemon.client.subscribe("calibration")
+        earlier = client.request("validate")["start_us"]
+        client.request("cancel")
+        first(messages, lambda message: message.state == "cancelled")
+        client.request("validate", points=1)
+        client.request("cancel", start_us=earlier)
+        end = first(messages, lambda message: message.state != "target")
+        assert (end.state, end.verdict, end.results["accuracy_deg"]) == ("done", "good", 0)
+        assert first(client.subscribe("status")).validation.verdict == "good"
+
+
 def test_an_absent_tracker_times_out():
     with Daemon("run", settings={**REMOTE, **SCREEN, "tracker.address": f"udp://127.0.0.1:{free_port()}"}) as daemon:
         messages = daemon.client.subscribe("calibration")

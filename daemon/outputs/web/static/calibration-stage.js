@@ -44,6 +44,9 @@ export async function stage(command, options) {
   }
 }
 
+/** @type {(one: number[], other: number[]) => boolean} */
+const isSame = (one, other) => one.every((side, axis) => Math.abs(side - other[axis]) <= TOLERANCE_PX);
+
 /**
  * Return this screen's size in device pixels, which a window that fills it knows exactly.
  * @param {AbortSignal} signal
@@ -54,8 +57,9 @@ async function screenSize(signal) {
   for (let waitedMs = 0; !signal.aborted; waitedMs += 100) {
     const own = [innerWidth, innerHeight].map((side) => Math.round(side * devicePixelRatio));
     const whole = gazed.screenSize() ?? own;
-    if (own.every((side, axis) => Math.abs(side - whole[axis]) <= TOLERANCE_PX)) return own;
+    if (isSame(own, whole)) return own;
     if (waitedMs >= FILLING_MS) {
+      if (isSame(own, gazed.status?.screen_size_px ?? whole)) return own;
       // Only a real remote tracker's gaze depends on where the window lies.
       if (gazed.status?.space === "scene" || gazed.status?.simulated) return whole;
       throw new Error(`this page fills only ${own.join(" x ")} of the screen's ${whole.join(" x ")} pixels`);

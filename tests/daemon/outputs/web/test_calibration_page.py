@@ -22,15 +22,17 @@ def paced(folder, settle_s, measure_s):
 
 
 def open_page(page, daemon):
+    page.set_viewport_size({"width": 1600, "height": 900})  # Emulates a screen that the window fills.
     page.goto(daemon.hello["web"] + "calibration")
     expect(page.locator("#validate")).to_be_enabled()
     return page
 
 
-def validate(page):
-    page.click("#validate")
-    expect(page.locator("#target")).to_be_visible()
-    expect(page.locator("#stage")).to_be_hidden()
+def start(page, daemon):
+    """Press Validate, and return with the first target."""
+    with daemon.client.subscribe("calibration") as messages:
+        page.click("#validate")
+        first(messages)
 
 
 @pytest.fixture
@@ -88,24 +90,23 @@ def test_a_separate_remote_simulator_is_good_and_its_loss_is_shown(page, tmp_pat
         with Daemon("run", settings=settings, environment=paced(tmp_path, 0.5, 0.3)) as daemon:
             with pytest.raises(RequestError, match=r"screen\.size_px"):
                 daemon.client.request("validate")
-            page.set_viewport_size({"width": 1600, "height": 900})  # Emulates a screen that the window fills.
-            validate(open_page(page, daemon))
+            open_page(page, daemon).click("#validate")
             expect(page.locator("#verdict")).to_have_text("good")
             expect(page.locator("#caveats")).to_contain_text("set screen.size_mm and screen.distance_mm")
             expect(page.locator("#accuracy")).to_contain_text(" px")
             status = daemon.client.status()
             assert (status["screen_size_px"], status["px_per_degree"]) == ([1600, 900], None)
 
-            page.click("#validate")
-            expect(page.locator("#target")).to_be_visible()
+            start(page, daemon)
             tracker.close()
-            expect(page.locator("#stage-faults")).to_be_visible()
             expect(page.locator("#stage")).to_be_hidden()
             for _ in range(2):
                 expect(page.locator("#message")).to_contain_text("failed: the tracker sends no samples")
                 expect(page.locator("#faults")).to_contain_text("Start iView X")
                 expect(page.locator("#results")).to_be_hidden()
                 page.reload()
+            page.click("#validate")
+            expect(page.locator("#stage-faults")).to_be_visible()
 
 
 def test_every_page_shows_the_daemons_result_and_correction_until_it_restarts(page, other, tmp_path):
@@ -119,7 +120,8 @@ def test_every_page_shows_the_daemons_result_and_correction_until_it_restarts(pa
     with Daemon("run", settings=settings, environment=paced(tmp_path, 0.1, 0.3)) as daemon:
         open_page(other, daemon)
         open_page(page, daemon).fill("#participant", "<b>p01")
-        validate(page)
+        page.click("#validate")
+        expect(page.locator("#verdict")).to_have_text("good")
         both_show(heading="<b>p01", verdict="Good", accuracy="0.00°", no_offset="gain less", in_force="No correction")
         expect(page.locator("#correct")).to_be_hidden()
 
@@ -129,8 +131,7 @@ def test_every_page_shows_the_daemons_result_and_correction_until_it_restarts(pa
         both_show(verdict="Good", accuracy="0.00°", in_force="No correction")
 
         daemon.client.correct((5, 5))
-        page.click("#validate")
-        expect(page.locator("#target")).to_be_visible()
+        start(page, daemon)
         daemon.process.kill()
         for each in (page, other):
             expect(each.locator("#stage")).to_be_hidden()
@@ -172,6 +173,7 @@ def test_a_run_is_safe_from_other_pages_and_leaves_nothing_behind(page, other, t
         check_cancelled(page)
 
         run = begin(page)
+        other.set_viewport_size(page.viewport_size)
         other.goto(page.url)
         expect(other.locator("#message")).to_have_text("A validation is running: target 1 of 5.")
         expect(other.locator("#validate")).to_be_disabled()
