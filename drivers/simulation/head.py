@@ -6,6 +6,7 @@ import random
 
 from ...models.geometry.lens import Lens
 from ...models.geometry.screen import Screen
+from .display import History
 from .scenes import Scene
 
 Homography = tuple[float, ...]  # Row-major 3 x 3.
@@ -31,6 +32,15 @@ class Head:
         aim_x, aim_y = (side * scene.aim_share * rng.uniform(-1, 1) for side in screen.size_mm)
         self._seat_mm = x + aim_x, y + aim_y
         self._rest = functools.lru_cache(8)(self._draw_rest)
+        self._pauses = History[tuple[int, float]]()  # How far the turns' clock lags, and the time that it stops at.
+
+    def keep_still(self, t_us: int, *, is_still: bool) -> None:
+        """Begin no further turn from `t_us`, or go on with them. The head sways either way."""
+        own_us = self._turns_us(t_us)
+        index, within_us = divmod(own_us, self._scene.turn_every_us)
+        turned_us = within_us - self._rest(index)[0]
+        left_us = _TURN_US - turned_us if 0 < turned_us < _TURN_US else 0
+        self._pauses.set(t_us, (t_us - own_us, own_us + left_us if is_still else math.inf))
 
     def homography(self, t_us: int, behind_mm: float = 0) -> Homography:
         """Map screen pixels, on a plane `behind_mm` behind the screen, to undistorted scene pixels."""
@@ -64,8 +74,12 @@ class Head:
         w = h[6] * x + h[7] * y + h[8]
         return self._lens.distort((h[0] * x + h[1] * y + h[2]) / w, (h[3] * x + h[4] * y + h[5]) / w)
 
+    def _turns_us(self, t_us: int) -> int:
+        _, (lag_us, stop_us) = self._pauses.at(t_us) or (0, (0, math.inf))
+        return round(min(t_us - lag_us, stop_us))
+
     def _turn(self, t_us: int) -> tuple[float, float, float]:
-        index, within_us = divmod(t_us, self._scene.turn_every_us)
+        index, within_us = divmod(self._turns_us(t_us), self._scene.turn_every_us)
         start_us, yaw, pitch, roll = self._rest(index)
         if within_us >= start_us + _TURN_US:
             return yaw, pitch, roll

@@ -21,6 +21,7 @@ class TargetFollower:
     def follow(self, t_us: int, target: Target | None) -> None:
         """Take a target, or None at the validation's end."""
         self._since_us = t_us if target else None
+        self._world.keep_still(t_us, is_still=target is not None)
         if target is None:
             self._world.look_at(t_us, None)
             if self._shows_backdrop:

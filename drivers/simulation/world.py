@@ -19,10 +19,10 @@ from .viewer import TrueFixation, Viewer
 
 
 class World:
-    """Everything is a function of the seed, of the time from 0, and of the calls to `display` and `look_at`.
+    """Everything is a function of the seed, of the time from 0, and of the calls that take a time and change it.
 
     Times may be asked for in any order, and `frame` may run on a thread of its own. Only the last 32 calls to each of
-    `display` and `look_at` are remembered.
+    `display`, `look_at` and `keep_still` are remembered.
     """
 
     def __init__(
@@ -62,6 +62,10 @@ class World:
     def look_at(self, t_us: int, screen_point: Point | None) -> None:
         """Show a target, which the viewer reaches after 200 ms and holds. None releases the viewer."""
         self._viewer.look_at(t_us, screen_point)
+
+    def keep_still(self, t_us: int, *, is_still: bool) -> None:
+        """Have the viewer stop turning their head, or go on."""
+        self._head.keep_still(t_us, is_still=is_still)
 
     def frame(self, t_us: int) -> Image:
         """Return the scene camera's BGR frame."""

@@ -76,9 +76,9 @@ def _advice(findings: Findings, verdict: Verdict, *, can_correct: bool) -> str:
         return f"{fault}. {SEE_THE_EYES}, then validate again."
     if verdict == "failed":
         return "Gaze did not follow the targets. Ask the participant to look at each, or calibrate the tracker again."
-    if findings.loss > GOOD.loss:
-        return f"{findings.loss:.0%} of the samples were lost. {SEE_THE_EYES}, then validate again."
     helps = can_correct and _verdict(findings, findings.best_px) != verdict
+    if findings.loss > GOOD.loss and not helps:
+        return f"{findings.loss:.0%} of the samples were lost. {SEE_THE_EYES}, then validate again."
     step = f"{'correct the offset' if helps else 'calibrate the tracker again'}, then validate again"
     if verdict == "usable":
         return f"Gaze will do for large regions. For small ones, {step}."

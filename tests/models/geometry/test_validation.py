@@ -34,6 +34,7 @@ def test_accuracy_precision_and_loss_have_known_answers():
         (findings(NONE, NONE, lost=4), "usable", "40% of the samples", "gain less"),
         (findings(NONE, NONE, lost=5), "poor", "50% of the samples", "gain less"),
         (findings((21, 0), (21, 0)), "poor", "correct the offset", None),
+        (findings((21, 0), (21, 0), lost=3), "poor", "correct the offset", None),
         (findings(NONE, NONE, (31, 0)), "poor", "calibrate", "gain less"),
         (findings((30, 0), (-30, 0)), "failed", "did not follow", "differs from target to target"),
         (findings(NONE, None), "failed", "1 of 2 targets", "Too few"),

@@ -33,7 +33,8 @@ function render() {
   const { status } = gazed;
   const isIdle = status !== null && !status.run && !status.replay;
   for (const id of ["controls", "correction"]) $(id, HTMLFieldSetElement).disabled = !isIdle;
-  for (const id of ["faults", "stage-faults"]) fill(id, faults(status).join("\n"));
+  fill("faults", faults(status).join("\n"));
+  fill("stage-faults", status?.rate_hz === 0 ? "The tracker sends no samples." : null); // Less would only distract.
   $("remote").hidden = !status?.calibrates;
   $("elsewhere").hidden = !isIdle || status.calibrates || (status.simulated && status.space === "screen");
   $("cancel").hidden = !status?.run;

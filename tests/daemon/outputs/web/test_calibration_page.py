@@ -80,7 +80,7 @@ def test_it_measures_a_separate_head_mounted_simulators_offset_and_removes_it(pa
             expected_deg = 15 / daemon.client.status()["px_per_degree"]
             assert float(page.inner_text("#accuracy").rstrip("°")) == pytest.approx(expected_deg, abs=0.15)
             page.click("#correct")
-            expect(page.locator("#verdict")).to_have_text("good")
+            expect(page.locator("#no-offset")).to_contain_text("is in force")
             assert math.hypot(*daemon.client.status()["correction_px"]) < 2
 
 
