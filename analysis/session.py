@@ -12,7 +12,7 @@ from ..client.protocol.messages import Blink, Fixation, Gaze, Marker, Saccade, S
 from ..daemon.sources.recorded_file import NOBODY
 from ..drivers.stimuli import StimulusData
 from ..models.geometry.backdrop import BACKDROP
-from ..models.pipeline.inputs import SCREEN, Input, Saliency, Setup, Start
+from ..models.pipeline.inputs import Input, Saliency, Setup, Start
 from ..models.pipeline.layer import FinishedShowing, Layer
 from .counted import CountedFixations
 from .playback import Job, Listener, Opening, Progress, play
@@ -110,7 +110,7 @@ class _Collector(Listener):
         return self._open[id]
 
     def _note_preview(self, id: str, until_us: int) -> None:
-        if (viewing := self._open.get(id)) and (id != SCREEN or self._session.job.config.screen.share):
+        if (viewing := self._open.get(id)) and (not viewing.is_of_screen or self._session.job.config.screen.share):
             viewing.note_preview(self._opening.read_preview(id), until_us)
 
     def _elapsed(self, message: Message) -> int:

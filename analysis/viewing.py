@@ -24,6 +24,13 @@ class Glimpse(NamedTuple):
     size_px: Size  # Of the picture at that moment.
 
 
+class Mosaic(NamedTuple):
+    """The saliency of a still or blank picture, where that was worked out a screenful at a time."""
+
+    map: Map
+    size_px: Size  # Of the picture that it covers.
+
+
 @dataclass
 class Viewing:
     """One showing of one picture."""
@@ -39,7 +46,7 @@ class Viewing:
     scale_is_rough: bool = False  # Then `px_per_degree` is a guess.
     kind: Kind = "still"
     was_whole: bool = True  # It was never covered, nor much cut off.
-    mosaic: Map | None = None  # A still picture's saliency, where that was worked out a screenful at a time.
+    mosaic: Mosaic | None = None
     glimpse: Glimpse | None = None
     changes: list[Change] = field(default_factory=list)  # Each one's `seen` or `gone`.
 
@@ -54,6 +61,7 @@ class OpenViewing:
 
     def __init__(self, layer: Layer, data: StimulusData | None) -> None:
         self.changes: list[Change] = []
+        self.is_of_screen = layer.is_of_screen  # At some time, so that its preview may be private.
         self._layer = layer
         self._first = layer.showing.picture
         self._data = data
@@ -69,6 +77,7 @@ class OpenViewing:
         self._size_px = max(self._size_px[0], width), max(self._size_px[1], height)
         if showing.picture.digest not in (self._first.digest, LIVE_DIGEST):
             self._kind = "repainted"
+        self.is_of_screen |= self._layer.is_of_screen
         if self._layer.placement.is_partial or showing.view.covered:
             self._was_whole = False
 
@@ -86,6 +95,7 @@ class OpenViewing:
         showing, is_still = finished.showing, self._kind == "still"
         saliency = showing.saliency if is_still else None
         is_of_part = saliency is not None and saliency.rect not in (None, whole(self._size_px))
+        mosaic = showing.map("map.saliency") if is_of_part or self._kind == "blank" else None
         return Viewing(
             finished.stimulus,
             finished.stats,
@@ -98,7 +108,7 @@ class OpenViewing:
             showing.scale_is_rough,
             self._kind,
             self._was_whole,
-            showing.map("map.saliency") if is_of_part else None,
+            None if mosaic is None else Mosaic(mosaic, showing.picture.size_px),
             None if is_still else self._glimpse(),
             self.changes,
         )

@@ -120,9 +120,16 @@ class Commands(ABC, Generic[Result]):
         size_px: tuple[int, int] | None = None,
         t_us: SupportsFloat | None = None,
         stop: bool = False,
+        rect: Rect | None = None,
+        lasts_ms: int | None = None,
     ) -> AppliedReply:
-        """Send what the whole screen displays, as captured at `t_us`, or `stop` that. `size_px` is the screen's own."""
-        return self._send(AppliedReply, "screen", image=image, size_px=size_px, t_us=_whole(t_us), stop=stop)
+        """Send what the screen displays, as captured at `t_us`, or `stop` that.
+
+        The image is of the whole screen, whose own size is `size_px`, or only of `rect`. With `lasts_ms`, gazed drops
+        it unless another follows by then.
+        """
+        details = {"size_px": size_px, "rect": rect, "lasts_ms": lasts_ms, "t_us": _whole(t_us)}
+        return self._send(AppliedReply, "screen", image=image, stop=stop, **details)
 
     @_command
     def hide(self, id: str | None = None, *, t_us: SupportsFloat | None = None) -> HideReply:

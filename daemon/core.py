@@ -37,11 +37,11 @@ class Core:
         self.hub = Hub(now_us, isolating=serving)
         self.engine = Engine(geometry, self.hub, interim=serving)
         self.registration = RegistrationWorker(config, geometry, live=live) if frames else None
-        self.library = Library(self.registration, config.saliency.default_content)
+        self.library = Library(self.registration, config.saliency.content or "page")
         self.saliency = SaliencyWorker(config.saliency, live=live)
         path = config.stimuli.folder
         self.folder = StimulusFolder(path, config, self.library, self.saliency, live=live) if path else None
-        self.following = Following(config, self.engine, self.saliency, self.registration, live=live)
+        self.following = Following(config, self.engine, self.library, self.saliency, self.registration, live=live)
         self.presenter = Presenter(
             self.engine, self.library, self.saliency, self.registration, self.folder, self.following
         )

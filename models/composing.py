@@ -10,7 +10,7 @@ from ..client.protocol.envelope import Rect
 from .geometry.screen import Size
 from .snapshot import Snapshot, scale_for
 
-_UNKNOWN_GREY = 128
+UNKNOWN_GREY = 128
 
 
 class Sheet(NamedTuple):
@@ -24,12 +24,12 @@ class Sheet(NamedTuple):
 def compose(t_us: int, size_px: Size, sheets: Sequence[Sheet]) -> Snapshot:
     """Return a snapshot of a screen with these pictures on it, the top one first. What is unknown is grey."""
     scale = scale_for(size_px)
-    canvas = np.full((max(size_px[1] // scale, 1), max(size_px[0] // scale, 1), 3), _UNKNOWN_GREY, np.uint8)
+    canvas = np.full((max(size_px[1] // scale, 1), max(size_px[0] // scale, 1), 3), UNKNOWN_GREY, np.uint8)
     for snapshot, rect, (x, y, width, height) in reversed(sheets):
         left, top, right, bottom = (max(round(edge / scale), 0) for edge in (x, y, x + width, y + height))
         target = canvas[top:bottom, left:right]
         if snapshot is None or not target.size:
-            target[:] = _UNKNOWN_GREY
+            target[:] = UNKNOWN_GREY
             continue
         # From the target's pixels to the snapshot's, by their centres.
         across, down = (side / shown / snapshot.scale for side, shown in zip(snapshot.size_px, rect[2:], strict=True))

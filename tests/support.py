@@ -118,3 +118,12 @@ def with_quick_validations(folder):
     """The environment in which a validation spends a third of a second on each target."""
     code = "from gazed.daemon.control import validator as c; c.SETTLE_S, c.MEASURE_S = 0.02, 0.3"
     return with_patch(folder, code)
+
+
+def peak_px(message, size_px, within_y=(0, 10**9)):
+    """Where a map of a picture of this size is highest, between these two heights. None if it is empty there."""
+    rows, columns = message.shape
+    ys = (np.arange(rows) + 0.5) * size_px[1] / rows
+    part = message.array * ((within_y[0] <= ys) & (ys < within_y[1]))[:, None]
+    row, column = np.unravel_index(part.argmax(), part.shape)
+    return ((column + 0.5) * size_px[0] / columns, ys[row]) if part.any() else None

@@ -11,8 +11,10 @@ import numpy as np
 from ...client.protocol.attention import Region
 from ...models.attention.metrics import fixation_counts, fixation_density
 from ...models.attention.scanpath import FOVEA_DEG
-from ...models.cells import grid_shape, size_of
+from ...models.cells import grid_shape, size_of, transfer
+from ...models.geometry.rects import whole
 from ...models.geometry.screen import Size
+from ...models.grid import Map
 from ...models.images import Image, decode_image, encode_jpeg
 from ...models.saliency.depth import Depth, depth_grids
 from ..overlay import overlay
@@ -72,6 +74,15 @@ def backdrop(rgb: Image | None, size: Size) -> Image:
     if rgb is None:
         return np.full((size[1], size[0], 3), 96, np.uint8)
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def mosaic_map(picture: Picture) -> Map | None:
+    """Return the saliency of what came into view, over the whole picture, which may have been taller at other times."""
+    if picture.mosaic is None:
+        return None
+    mosaic, size_px = picture.mosaic
+    shape = round(mosaic.shape[0] * picture.size_px[1] / size_px[1]), mosaic.shape[1]
+    return transfer(mosaic, whole(size_px), whole(picture.size_px), shape)
 
 
 def glimpse_panel(picture: Picture) -> Image | None:

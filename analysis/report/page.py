@@ -97,7 +97,7 @@ def _maps(picture: Picture, rgb: Image | None, depth: Depth | None, rivals: Sequ
 def _card(picture: Picture, rgb: Image | None, depth: Depth | None, maps: dict[str, Maps]) -> Context:
     size = figures.panel_size(picture.size_px)
     under, model = figures.backdrop(rgb, size), next(iter(maps), None)
-    predicted, glimpse = maps[model][0] if model else picture.mosaic, figures.glimpse_panel(picture)
+    predicted, glimpse = maps[model][0] if model else figures.mosaic_map(picture), figures.glimpse_panel(picture)
     counts = fixation_counts(picture.points_xy, picture.size_px, grid_shape(picture.size_px, 160 * 120))
     first_looks = (next((look for look in own if len(look.points_xy)), None) for own in picture.by_participant.values())
     return {

@@ -12,13 +12,12 @@ from ...client.protocol.attention import Change, Region, Stats
 from ...client.protocol.messages import Marker
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import Size
-from ...models.grid import Map
 from ...models.pipeline.inputs import Saliency, Setup
 from ...models.saliency.depth import Depth, decode_depth
 from ..quality import Quality
 from ..session import Session
 from ..training.dataset import Points
-from ..viewing import Glimpse, Kind, Viewing
+from ..viewing import Glimpse, Kind, Mosaic, Viewing
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Picture:
     saliencies: dict[str, Saliency] = field(default_factory=dict)  # By model: recordings may differ in theirs.
     regions: dict[str, Region] = field(default_factory=dict)  # By name, where each was last.
     looks: list[Look] = field(default_factory=list)
-    mosaic: Map | None = None  # Of the showing in which most of it came into view.
+    mosaic: Mosaic | None = None  # Of the showing in which most of it came into view.
     glimpse: Glimpse | None = None
 
     @cached_property
@@ -177,8 +176,8 @@ class Study:
         )
 
 
-def _mapped(mosaic: Map) -> float:
-    return float(np.mean(mosaic > 0))
+def _mapped(mosaic: Mosaic) -> float:
+    return float(np.mean(mosaic.map > 0)) * mosaic.size_px[1]
 
 
 def natural(text: str) -> list[str]:

@@ -152,10 +152,16 @@ class Screen(Command, frozen=True):
     image: bytes | None = None
     t_us: int | None = None  # When the image was captured.
     stop: bool = False  # No more images follow.
+    rect: tuple[Pixels, Pixels, Length, Length] | None = None  # The image is only of this part, such as a tab.
+    lasts_ms: Annotated[int, Meta(ge=1, le=3_600_000)] | None = None  # As `stop`, unless an image follows by then.
 
     def __post_init__(self) -> None:
         if not (self.size_px or self.image or self.stop):
             raise ValueError("`screen` needs `size_px`, `image` or `stop`")
+        if (self.rect or self.lasts_ms) and not self.image:
+            raise ValueError("`rect` and `lasts_ms` need an `image`")
+        if self.rect and self.size_px:
+            raise ValueError("an `image` is of a `rect`, or of a whole screen of `size_px`; give only one of them")
 
 
 class Calibrate(Command, frozen=True):

@@ -68,7 +68,7 @@ class DisplayCommands:
     async def _entry(self, show: commands.Show) -> tuple[Entry, Image | None]:
         """Return the picture to show, and its pixels if they had to be decoded."""
         if show.size_px and show.image is None:
-            return self._library.add_blank(show.id, show.size_px), None
+            return self._library.add_blank(show.id, show.size_px, show.content), None
         if (data := await self._data(show)) is None:
             entry = await self._presenter.fetch(show.id)
             if not entry.lacks_reference:

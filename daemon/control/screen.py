@@ -2,6 +2,8 @@
 
 import asyncio
 
+from msgspec.structs import replace
+
 from ...client.protocol import commands
 from ...client.protocol.errors import GazedError, RequestError
 from ...client.protocol.replies import AppliedReply, PictureReply
@@ -25,6 +27,8 @@ class ScreenCommands:
         self._lock = core.presenter.lock
         self._is_shared = core.config.screen.share
         self._source = source
+        self._taken: commands.Screen | None = None  # The latest, without its times.
+        self._expiry: asyncio.TimerHandle | None = None
         self.handlers: Handlers = {commands.Screen: self.screen, commands.Picture: self._picture}
 
     async def screen(self, screen: commands.Screen) -> AppliedReply:
@@ -38,20 +42,32 @@ class ScreenCommands:
             )
         t_us = check_time(screen.t_us, self._engine.now_us())
         async with self._lock:
-            latest = self._following.pixels.screen
-            t_us = min(max(t_us, latest.t_us) if latest else t_us, self._engine.now_us())
-            snapshot = None if screen.stop else await asyncio.to_thread(_snapshot, screen, t_us)
-            self._following.screen.take(snapshot)
+            latest, timeless = self._following.pixels.screen, replace(screen, t_us=None, lasts_ms=None)
+            if not (latest and timeless == self._taken):  # A repeat only makes the pixels last.
+                await self._take(screen, min(max(t_us, latest.t_us) if latest else t_us, self._engine.now_us()))
+            self._taken = timeless
+            if self._expiry:
+                self._expiry.cancel()
+            if screen.lasts_ms:
+                later = asyncio.get_running_loop().call_later
+                self._expiry = later(screen.lasts_ms / 1000, self._following.screen.take, None)
         return {"applied": screen.stop or self._following.pixels.screen is not None}
+
+    async def _take(self, screen: commands.Screen, t_us: int) -> None:
+        snapshot = None if screen.stop else await asyncio.to_thread(_snapshot, screen, t_us)
+        if snapshot and screen.rect:
+            await self._following.screen.take_part(snapshot, screen.rect)
+        else:
+            self._following.screen.take(snapshot)
 
     async def _picture(self, picture: commands.Picture) -> PictureReply:
         layer = self._engine.seen(picture.id or None)
         if layer is None:
             raise RequestError("unknown_stimulus", f"{picture.id!r} is not shown" if picture.id else "nothing is shown")
-        if layer.is_live and not self._is_shared:
+        shown, pixels = layer.showing.picture, self._following.pixels
+        repainted = pixels.previews.get(shown.id)
+        if layer.is_of_screen and (layer.is_live or repainted or pixels.screen) and not self._is_shared:
             raise RequestError("not_allowed", "the screen's pixels are private; screen.share = true allows a preview")
-        shown = layer.showing.picture
-        repainted = self._following.pixels.previews.get(shown.id) if shown.digest else None
 
         def preview() -> bytes:
             if repainted:
@@ -65,6 +81,13 @@ class ScreenCommands:
 
 def _snapshot(screen: commands.Screen, t_us: int) -> Snapshot:
     snapshot = Snapshot.of(t_us, decode_image(screen.image or b""))
+    if screen.rect:
+        x, y, width, height = screen.rect
+        if max(x + width, y + height, width, height) > _MAX_SIDE_PX or min(width, height) < _MIN_SIDE_PX:
+            raise GazedError(f"`rect` must have sides of {_MIN_SIDE_PX} pixels or more, and end within {_MAX_SIDE_PX}")
+        if not has_same_shape(snapshot.size_px, (round(width), round(height))):
+            raise GazedError("the `image` of {} x {} has another shape than `rect`".format(*snapshot.size_px))
+        return snapshot
     size_px = screen.size_px or snapshot.size_px
     if not all(_MIN_SIDE_PX <= side <= _MAX_SIDE_PX for side in size_px):
         raise GazedError(

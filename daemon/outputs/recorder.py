@@ -186,7 +186,7 @@ class Recorder(Output):
         t_us = self._engine.now_us()
         for layer in self._engine.layers if recording.free_bytes >= MIN_FREE_BYTES else ():
             preview = self._previews.get(layer.showing.picture.id)
-            if preview and (recording.keeps_screen or not layer.is_live):
+            if preview and (recording.keeps_screen or not layer.is_of_screen):
                 latest_us, kept_us = recording.previews.get(preview.id, (None, t_us - interval_us))
                 if preview.t_us != latest_us and not 0 <= t_us - kept_us < interval_us:
                     recording.previews[preview.id] = preview.t_us, t_us

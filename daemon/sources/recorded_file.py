@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...client.protocol.errors import GazedError
+from ...client.protocol.messages import LIVE_DIGEST
 from ...drivers.readers.gaze_file import SceneFrame
 from ...drivers.recording.file import Header, Recording, StoredFrame, StoredImage
 from ...drivers.recording.records import Record, StoredPixels
@@ -115,6 +116,8 @@ class RecordedFile(ReplayFile):
         """Whether this is worked out anew: a still picture's maps with the frames, the screen with its video."""
         if isinstance(record, inputs.Saliency) and record.rect is None:
             return self.has_frames
+        if isinstance(record, inputs.Saliency) and record.digest == LIVE_DIGEST:
+            return self._is_screen_replaced
         if isinstance(record, inputs.Saliency | inputs.Changed | StoredPixels):
             return self._is_screen_replaced and record.id == inputs.SCREEN
         return self._is_screen_replaced and isinstance(record, inputs.LiveScreen)

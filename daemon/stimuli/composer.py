@@ -29,7 +29,9 @@ class Composer(Follower):
         layers = () if self._pixels.screen else self._engine.layers
         if layers and not any(layer.showing.picture.digest for layer in layers):
             message = "the shown picture has no pixels, so it cannot be found in the scene"
-            yield Problem(self.name, message, "Send its `image`, or set screen.source.")
+            yield Problem(
+                self.name, message, "Send its `image`, call `shareScreen()` in its page, or set screen.source."
+            )
         if (len(layers) > 1 or self._pixels.screen) and not all(it.placement.rect for it in self._engine.layers):
             message = "a picture has no known place on the screen, so gaze is not placed on it"
             yield Problem(self.name, message, "Set screen.size_px, or give the picture a `rect`.")

@@ -5,10 +5,11 @@ from ...drivers.part import Part
 from ...models.snapshot import Snapshot
 from ..config.settings import Config
 from ..engine import Engine
+from .borrowing import Borrower
 from .changes import ChangeWatcher
 from .composer import Composer
 from .follower import Follower
-from .library import Entry
+from .library import Entry, Library
 from .pixels import Pixels, Preview, ShownPixels
 from .registration import RegistrationWorker
 from .remapping import Remapper
@@ -23,6 +24,7 @@ class Following:
         self,
         config: Config,
         engine: Engine,
+        library: Library,
         saliency: SaliencyWorker,
         registration: RegistrationWorker | None,
         *,
@@ -33,6 +35,7 @@ class Following:
         self.screen = ScreenFeed(config, engine, pixels, registration, self.poke)
         remapper = Remapper(engine, pixels, saliency, live=live)
         self._followers: list[Follower] = [ChangeWatcher(engine, pixels, remapper.poke, live=live), remapper]
+        self._followers.append(Borrower(engine, pixels, library, saliency, is_shared=config.screen.share, live=live))
         if registration:
             self._followers.append(Composer(engine, pixels, registration))
         self.parts: list[Part] = [self.screen, *self._followers]
@@ -47,7 +50,8 @@ class Following:
     def update(self, before: Entry, entry: Entry, t_us: int, snapshot: Snapshot | None) -> None:
         """A shown picture has moved, or been repainted with `snapshot`."""
         shown = self.pixels.by_id
-        if entry.id not in shown or not entry.digest:  # It was recognised, or has gained or lost its pixels.
+        # It was recognised, or has gained or lost its pixels.
+        if (before.digest or entry.digest) and (entry.id not in shown or not entry.digest):
             self.begin(before if before.digest and entry.digest else entry, t_us, None)
         if pixels := shown.get(entry.id):
             pixels.is_updated, pixels.digest = True, entry.digest

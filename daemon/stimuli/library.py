@@ -91,9 +91,9 @@ class Library(Part):
 
     name = "library"
 
-    def __init__(self, registration: RegistrationWorker | None, default_content: Content = "photo") -> None:
+    def __init__(self, registration: RegistrationWorker | None, blank_content: Content = "page") -> None:
         super().__init__()
-        self._default_content = default_content
+        self._blank_content = blank_content
         self.registration = registration
         self.filed: dict[str, Entry] = {}
         self.sent = _SentPictures(self._evicted)
@@ -160,13 +160,18 @@ class Library(Part):
             self._building.add_done_callback(lambda job: self._built(entry, job))
         return entry, rgb
 
-    def add_blank(self, id: str, size_px: Size) -> Entry:
-        """Return the entry for a picture without pixels. A known picture keeps its regions."""
+    def add_blank(self, id: str, size_px: Size, content: Content | None = None) -> Entry:
+        """Return the entry for a picture without pixels. A known picture keeps its regions and its content."""
         known = self.get(id)
         self.forget(id)
         entry = self.sent[id] = Entry(id, NO_PIXELS, size_px, known.regions if known else ())
-        entry.content = known.content if known else self._default_content
+        entry.content = content or (known.content if known else self._blank_content)
         return entry
+
+    def blank_content(self, id: str) -> Content:
+        """Return the kind of saliency weights for a shown picture without pixels."""
+        entry = self.in_use(id, NO_PIXELS)
+        return entry.content if entry else self._blank_content
 
     async def repaint(self, shown: Entry, image: bytes, t_us: int) -> tuple[Entry, Snapshot | None]:
         """Return the entry for a shown picture's new pixels, and their snapshot unless they are the same as before."""

@@ -21,7 +21,7 @@ PREVIEW_PIXELS = 1600 * 1200
 
 
 class Preview(NamedTuple):
-    """The pixels of a repainted picture or the live screen, for the operator's page and for recordings."""
+    """The pixels of a repainted picture, or those from the live screen, for the operator's page and for recordings."""
 
     id: str
     t_us: int
@@ -76,6 +76,7 @@ class ShownPixels:
     def __init__(self) -> None:
         self.by_id: dict[str, Pixels] = {}
         self.screen: Snapshot | None = None  # The live screen's, whether or not it is the shown picture.
+        self.screen_part: Rect | None = None  # What of that is known: all of it, or a shared tab.
         self.previews = LRUCache[str, Preview](MAX_SHOWN)
 
 

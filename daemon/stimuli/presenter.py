@@ -89,7 +89,7 @@ class Presenter:
         before = engine.layer(entry.id)
         engine.feed(replace(show, arrival_us=engine.now_us()))
         self._saliency.keep_only(self._shown_digests)
-        if engine.layer(entry.id) is not before or entry.id not in self._following.pixels.by_id:
+        if engine.layer(entry.id) is not before or (entry.digest and entry.id not in self._following.pixels.by_id):
             self._following.begin(entry, show.t_us, whole(entry.size_px) if is_whole else None)
         self._following.poke()
 

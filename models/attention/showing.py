@@ -103,7 +103,7 @@ class Showing:
         if picture.size_px != before.size_px:
             self._scanpath.resize(picture.size_px)
             self._regions.resize(picture.size_px)
-            self._drawing.resize(picture.size_px, blank=picture.digest == NO_PIXELS)
+            self._drawing.resize(picture.size_px, blank=picture.digest == NO_PIXELS != before.digest)
         if picture.regions != before.regions:
             self._regions.set(t_us, picture.regions)
         return self._region_events(t_us)

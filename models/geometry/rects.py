@@ -43,3 +43,9 @@ def in_image(part: Rect, size_px: Size, rect: Rect) -> Rect:
     """Return a part of the screen in the pixels of an image that fills `rect` on it."""
     across, down = size_px[0] / rect[2], size_px[1] / rect[3]
     return (part[0] - rect[0]) * across, (part[1] - rect[1]) * down, part[2] * across, part[3] * down
+
+
+def on_screen(part: Rect, size_px: Size, rect: Rect) -> Rect:
+    """Return a part of an image that fills `rect` in the screen's pixels. It undoes `in_image`."""
+    across, down = rect[2] / size_px[0], rect[3] / size_px[1]
+    return rect[0] + part[0] * across, rect[1] + part[1] * down, part[2] * across, part[3] * down

@@ -124,7 +124,8 @@ class Predictor(_Input, frozen=True):
 class Saliency(_Input, frozen=True):
     """The finished maps of the picture with this id and digest.
 
-    One with a `rect` is of that part of the shown picture, as it was at `t_us`, and its digest does not matter.
+    One with a `rect` is of that part of the shown picture, as it was at `t_us`, whatever its digest. That is
+    `live` if the picture has no pixels, and the live screen's were used.
     """
 
     id: str

@@ -10,7 +10,7 @@ from ...client.protocol.messages import LIVE_DIGEST, Position, Stimulus
 from ..attention.showing import Showing
 from ..geometry.rects import area, holds, overlap, whole
 from ..geometry.screen import Size, fitted, image_to_screen, is_inside, screen_to_image
-from .inputs import Show
+from .inputs import NO_PIXELS, Show
 
 _ANY_SCREEN = (10**9, 10**9)  # One of unknown size still has a top and a left edge.
 _TALL_PX, _TALL = 1600, 1.2  # A picture this high, and this much higher than wide, is not taken to fit any screen.
@@ -77,6 +77,11 @@ class Layer:
     def is_live(self) -> bool:
         """Whether the picture is the live screen."""
         return self.showing.picture.digest == LIVE_DIGEST
+
+    @property
+    def is_of_screen(self) -> bool:
+        """Whether any pixels that gazed has of the picture are the live screen's, and so private."""
+        return self.showing.picture.digest in (LIVE_DIGEST, NO_PIXELS)
 
     def move(self, placement: Placement) -> None:
         """Give the picture another place. Samples from before its time still get the earlier one."""

@@ -173,7 +173,7 @@ def test_training_leaves_out_what_no_image_stands_for(recording, caplog):
     (example,) = recorded_examples([session])
     assert example.size_px == (320, 256)
     assert "4 of the showings are left out" in caplog.text
-    mosaic = next(viewing.mosaic for viewing in session.viewings if viewing.stats.stimulus == "page")
+    mosaic = next(viewing.mosaic.map for viewing in session.viewings if viewing.stats.stimulus == "page")
     assert np.sum(mosaic[len(mosaic) * 4 // 5 :]) == 0
 
 
