@@ -324,6 +324,16 @@ export interface PageOptions {
   t_us?: number | null;
 }
 
+export type Surface = "tab" | "screen";
+
+/** Calling it stops the sharing. */
+export interface Sharing {
+  (): void;
+  readonly surface: Surface;
+  /** Resolves once it has ended, with the error if that was why. */
+  readonly ended: Promise<Error | null>;
+}
+
 export class Gazed {
   /** Where a client with no `url` connects. */
   static defaultUrl: string;
@@ -348,8 +358,8 @@ export class Gazed {
   update(id: string, options?: { regions?: Region[]; t_us?: number | null }): Promise<Replies["update"]>;
   /** Takes that picture away, or all. */
   hide(id?: string, t_us?: number | null): Promise<Replies["hide"]>;
-  /** Asks the user for the entire screen, and sends it as it changes. Call it on a click. The function stops that. */
-  shareScreen(): Promise<() => void>;
+  /** Asks the user for this tab or the entire screen, and sends that as it changes. Call it on a click. */
+  shareScreen(options?: { surface?: Surface }): Promise<Sharing>;
   /** The size of the screen that the page is on, in device pixels. Null while the zoom is unsure. */
   screenSize(): Point | null;
   /** Publishes and records a marker. `t_us` is when it really happened, on the clock of the `time` command. */

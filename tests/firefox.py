@@ -14,6 +14,7 @@ from gazed.client.testing import wait_until
 class Firefox:
     def __init__(self, executable, profile, *, display=None, ratio=1):
         preferences = {"network.dns.disabled": True, "layout.css.devPixelsPerPx": str(ratio)}
+        preferences["media.navigator.permission.disabled"] = True  # It shares the entire screen without asking.
         profile.mkdir()
         lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in preferences.items())
         (profile / "user.js").write_text("".join(lines))
@@ -45,6 +46,13 @@ class Firefox:
         reply = self._send("script.evaluate", expression=wrapped, target={"context": self._context}, awaitPromise=True)
         assert reply["type"] == "success", reply["exceptionDetails"]["text"]
         return json.loads(reply["result"]["value"])
+
+    def click(self, selector):
+        box = self.locator(selector).evaluate("(element) => element.getBoundingClientRect()")
+        move = {"type": "pointerMove", "x": int(box["x"] + box["width"] / 2), "y": int(box["y"] + box["height"] / 2)}
+        actions = [move, *({"type": type, "button": 0} for type in ("pointerDown", "pointerUp"))]
+        mouse = {"type": "pointer", "id": "mouse", "actions": actions}
+        self._send("input.performActions", context=self._context, actions=[mouse])
 
     def locator(self, selector):
         element = f"document.querySelector({json.dumps(selector)})"

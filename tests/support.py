@@ -127,3 +127,17 @@ def peak_px(message, size_px, within_y=(0, 10**9)):
     part = message.array * ((within_y[0] <= ys) & (ys < within_y[1]))[:, None]
     row, column = np.unravel_index(part.argmax(), part.shape)
     return ((column + 0.5) * size_px[0] / columns, ys[row]) if part.any() else None
+
+
+def serve_page(page, daemon, html):
+    """Open this text as a page on loopback, with `window.gazed` connected to the daemon."""
+    page.goto(f"{daemon.hello['web']}nothing")  # Unlike gazed's pages, its "no such page" has no CSP.
+    page.set_content(html)
+    page.evaluate("async () => { window.gazed = new (await import('/gazed.js')).Gazed(); }")
+
+
+def shares(page, **options):
+    """Call `shareScreen` on a click. Returns the surface that is shared, or why none is."""
+    page.evaluate("(options) => { onclick = () => { window.sharing = gazed.shareScreen(options); }; }", options)
+    page.mouse.click(5, 5)
+    return page.evaluate("sharing.then(({ surface }) => surface, (error) => error.message)")

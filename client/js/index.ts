@@ -6,7 +6,7 @@ import { ImageSheet, loading, type Pictorial } from "./image.ts";
 import { Link } from "./link.ts";
 import { PageSheet } from "./page.ts";
 import { NOT_APPLIED } from "./pictures.ts";
-import { capture, Sharing } from "./sharing.ts";
+import { Sharing } from "./sharing.ts";
 import { Stage } from "./stage.ts";
 import { Viewport } from "./viewport.ts";
 
@@ -112,15 +112,11 @@ export class Gazed implements Api.Gazed {
     return this.#stage.events.unseen();
   }
 
-  async shareScreen() {
-    const sharing = new Sharing(this.#link, await capture());
+  async shareScreen({ surface }: { surface?: Api.Surface } = {}) {
+    const sharing = await Sharing.ask(this.#link, this.#viewport, surface, this.#stage.page ? "tab" : "screen");
     this.#sharing?.stop();
     this.#sharing = sharing;
-    await sharing.start().catch((error) => {
-      sharing.stop();
-      throw error;
-    });
-    return () => sharing.stop();
+    return sharing.start();
   }
 
   screenSize() {

@@ -2,6 +2,7 @@
 
 import type { Replies } from "../gazed.js";
 import { GazedError, isOutage, warnOnce } from "./errors.ts";
+import { isHidden } from "./hidden.ts";
 import type { Link } from "./link.ts";
 import type { Sheet, State } from "./sheet.ts";
 
@@ -128,14 +129,14 @@ export class Pictures {
   async #open(shown: Shown, t_us?: number | null) {
     const state = shown.sheet.measure();
     if (!state) throw new GazedError("bad_request", `${shown.sheet.id} has no size on the page`);
-    const isAway = document.hidden || (this.link.socket.wasConnected && !this.link.connected);
+    const isAway = isHidden() || (this.link.socket.wasConnected && !this.link.connected);
     return isAway ? NOT_APPLIED : this.#present(shown, state, t_us);
   }
 
   async #sync(shown: Shown): Promise<Reply> {
     if (!this.link.connected || shown.isInert || !this.#stack.includes(shown)) return NOT_APPLIED;
     if (!shown.told && !shown.sheet.mayReturn()) return NOT_APPLIED;
-    const state = document.hidden ? null : shown.sheet.measure();
+    const state = isHidden() ? null : shown.sheet.measure();
     if (!state) return this.#withdraw(shown);
     if (!shown.told) return this.#occupy(shown, this.#present(shown, state));
     const [before, texts, news] = [shown.told, textsOf(state), shown.sheet.news()];

@@ -1,99 +1,108 @@
-// Sends a captured screen's frames, one at a time. One that comes meanwhile replaces any that waits.
+// Sends the captured screen or tab to the daemon as it changes.
 
+import type { Sharing as Handle, Point, Rect, Surface } from "../gazed.js";
+import { CAPTURE_FPS, Capture } from "./capture.ts";
+import { type Encoded, Encoder } from "./encoder.ts";
 import { GazedError, isOutage } from "./errors.ts";
+import { isHidden } from "./hidden.ts";
 import type { Link } from "./link.ts";
+import { type Viewport, viewportBox } from "./viewport.ts";
 
-declare class MediaStreamTrackProcessor {
-  constructor(options: { track: MediaStreamTrack; maxBufferSize: number });
-  readable: ReadableStream<VideoFrame>;
-}
+// The daemon drops pixels that are not repeated, so those of a page that has crashed or hangs do not stay.
+const LASTS_MS = 5000;
+const REPEAT_MS = 1500;
 
-const FPS = 10;
-
-/** Ask the user for the screen. */
-export async function capture(): Promise<MediaStreamTrack> {
-  if (!navigator.mediaDevices?.getDisplayMedia || !("MediaStreamTrackProcessor" in window)) {
-    throw new GazedError(
-      "not_available",
-      "sharing the screen needs a Chromium browser, and a page on localhost or HTTPS",
-    );
-  }
-  const options = {
-    video: { displaySurface: "monitor", frameRate: FPS, resizeMode: "none" },
-    surfaceSwitching: "exclude",
-  };
-  return (await navigator.mediaDevices.getDisplayMedia(options)).getVideoTracks()[0];
-}
-
+/** Sends one frame at a time. One that comes meanwhile replaces any that waits, so there is no backlog. */
 export class Sharing {
-  #frames: ReadableStreamDefaultReader<VideoFrame>;
-  #canvas = document.createElement("canvas");
-  #sent?: string; // The image that the daemon has.
-  #sending: Promise<unknown> = Promise.resolve();
-  #unlisten?: () => void;
+  readonly #link: Link;
+  readonly #viewport: Viewport;
+  readonly #capture: Capture;
+  readonly #encoder: Encoder;
+  #end: ((error: Error | null) => void) | null = null; // Only while it runs.
+  #encoded: Encoded | null = null;
+  #sent: { encoded: Encoded | null; place: string; atMs: number } | null = null;
 
-  constructor(
-    private link: Link,
-    private track: MediaStreamTrack,
-  ) {
-    // Unlike a <video>, this goes on in a hidden tab.
-    this.#frames = new MediaStreamTrackProcessor({ track, maxBufferSize: 1 }).readable.getReader();
+  /** Ask the user for `surface`, or else for either, with `preferred` offered first. */
+  static async ask(link: Link, viewport: Viewport, surface: Surface | undefined, preferred: Surface) {
+    Capture.check(surface);
+    const encoder = await Encoder.start(1000 / CAPTURE_FPS);
+    try {
+      return new Sharing(link, viewport, await Capture.ask(surface, preferred), encoder);
+    } catch (error) {
+      encoder.close();
+      throw error;
+    }
+  }
+
+  private constructor(link: Link, viewport: Viewport, capture: Capture, encoder: Encoder) {
+    this.#link = link;
+    this.#viewport = viewport;
+    this.#capture = capture;
+    this.#encoder = encoder;
   }
 
   /** Resolves once the daemon has taken the first frame. */
-  async start() {
-    const surface = this.track.getSettings().displaySurface;
-    if (surface !== "monitor") {
-      const what = surface === "browser" ? "tab" : "window";
-      throw new GazedError("not_allowed", `share the entire screen: the pixels of a ${what} are not the screen's`);
-    }
-    if (!(await this.#read())) throw new GazedError("not_available", "the sharing ended before its first frame");
-    await this.#send();
-    this.#unlisten = this.link.on("connection", ({ connected }) => {
-      this.#sent = undefined;
-      if (connected) this.#offer(); // A still screen may bring no new frame.
+  start(): Promise<Handle> {
+    const ended = new Promise<Error | null>((resolve) => {
+      this.#end = resolve;
     });
-    this.#run();
+    const handle = Object.assign(() => this.stop(), { surface: this.#capture.surface, ended });
+    return new Promise((resolve, reject) => {
+      let isBusy = false;
+      const step = async () => {
+        if (this.#capture.hasEnded) return this.stop();
+        if (this.#sent && !this.#link.connected) this.#sent.atMs = -Infinity; // The next daemon has nothing.
+        if (isBusy || (this.#sent && !this.#link.connected)) return;
+        isBusy = true;
+        await this.#catchUp().catch((error) => (this.#sent && isOutage(error)) || this.stop(error));
+        isBusy = false;
+        if (this.#sent) resolve(handle);
+      };
+      this.#capture.onFrame = this.#encoder.onTick = step;
+      ended.then((error) =>
+        reject(error ?? new GazedError("not_available", "the sharing ended before its first frame")),
+      );
+    });
   }
 
-  stop() {
-    this.track.stop();
-    if (!this.#unlisten) return;
-    this.#unlisten();
-    this.#unlisten = undefined;
-    this.link.request("screen", { stop: true }).catch(() => {});
+  stop(error: Error | null = null): void {
+    this.#capture.close();
+    this.#encoder.close();
+    if (this.#end && this.#link.connected) this.#link.request("screen", { stop: true }).catch(() => {});
+    if (this.#end && this.#sent && error) reportError(error);
+    this.#end?.(error);
+    this.#end = null;
   }
 
-  async #run() {
-    while (await this.#read()) await this.#offer();
-    this.stop();
+  /** Tell the daemon what it does not know yet, or would soon forget. */
+  async #catchUp(): Promise<void> {
+    const [isTab, atMs, sent] = [this.#capture.surface === "tab", performance.now(), this.#sent];
+    const rect = isTab ? tabRect(this.#viewport) : null;
+    if (isTab && !rect) {
+      if (sent?.encoded !== null) await this.#link.request("screen", { stop: true });
+      this.#sent = { encoded: null, place: "", atMs };
+      return;
+    }
+    const [frame, before] = [this.#capture.take(), this.#encoded];
+    const size: Point | null = rect && [Math.round(rect[2]), Math.round(rect[3])];
+    if (frame || (before && size && `${size}` !== `${before.size}`)) {
+      this.#encoded = (await this.#encoder.encode({ frame, size })) ?? before;
+    }
+    const [encoded, place] = [this.#encoded, `${rect}`];
+    if (!encoded || (encoded === sent?.encoded && place === sent.place && atMs - sent.atMs < REPEAT_MS)) return;
+    const askedMs = performance.now();
+    const t_us = (await this.#link.request("time")).t_us - Math.round((askedMs - atMs) * 1000);
+    if (!this.#end) return;
+    const where = rect ? { rect } : { size_px: encoded.size };
+    await this.#link.request("screen", { image: encoded.image, ...where, t_us, lasts_ms: LASTS_MS });
+    this.#sent = { encoded, place, atMs };
   }
+}
 
-  async #read() {
-    const { value: frame } = await this.#frames.read();
-    if (!frame) return false;
-    Object.assign(this.#canvas, { width: frame.displayWidth, height: frame.displayHeight });
-    this.#canvas.getContext("2d", { willReadFrequently: true })?.drawImage(frame, 0, 0);
-    frame.close();
-    return true;
-  }
-
-  #offer() {
-    const fail = (error: unknown) => {
-      if (isOutage(error)) return;
-      this.stop();
-      reportError(error);
-    };
-    this.#sending = this.#sending.then(() => (this.link.connected ? this.#send() : undefined)).catch(fail);
-    return this.#sending;
-  }
-
-  async #send() {
-    const time = this.link.request("time"); // Asked first, since compressing takes a while.
-    const image = this.#canvas.toDataURL("image/jpeg").split(",")[1];
-    const { t_us } = await time;
-    if (image === this.#sent || this.track.readyState === "ended") return;
-    await this.link.request("screen", { image, t_us });
-    this.#sent = image;
-  }
+/** Return where the tab is on the screen, scroll bars included, or null if that is unknown. */
+function tabRect(viewport: Viewport): Rect | null {
+  const projection = viewport.project();
+  if (isHidden() || !projection.isKnown) return null;
+  const { left, top } = projection.onScreen(viewportBox());
+  return [left, top, innerWidth * devicePixelRatio, innerHeight * devicePixelRatio];
 }

@@ -4,6 +4,7 @@ import type { Point, Position, Stimulus } from "../gazed.js";
 import { boxAt, largestFirst, meet, within } from "./boxes.ts";
 import { Elements } from "./elements.ts";
 import { Events } from "./events.ts";
+import { isHidden } from "./hidden.ts";
 import { ImageSheet } from "./image.ts";
 import type { Link } from "./link.ts";
 import { Pacer } from "./pacer.ts";
@@ -89,14 +90,14 @@ export class Stage {
   #follow() {
     this.#reportScreen();
     this.pictures.follow();
-    const projection = this.page || document.hidden ? null : this.viewport.project();
+    const projection = this.page || isHidden() ? null : this.viewport.project();
     this.#watch.follow(projection?.isKnown || this.#anchors.length ? projection : null);
   }
 
   /** A page that shows or observes something is before the viewer, so its screen is the one that counts. */
   #reportScreen() {
     const isInUse = this.pictures.sheets.length || this.elements.regions.observed.size;
-    const size_px = isInUse && this.link.connected && !document.hidden && window === top && this.viewport.screenSize();
+    const size_px = isInUse && this.link.connected && !isHidden() && window === top && this.viewport.screenSize();
     if (!size_px || String(size_px) === this.#screen) return;
     this.#screen = String(size_px);
     this.link.request("screen", { size_px }).catch(() => {});
@@ -170,7 +171,7 @@ export class Stage {
   }
 
   #locate(message: Position) {
-    const client = document.hidden ? null : this.#toClient(message);
+    const client = isHidden() ? null : this.#toClient(message);
     [message.clientX, message.clientY] = client ?? [null, null];
     // Gaze on the toolbar is not on the part of the page that has scrolled away under it.
     const isOnPage = client && meet(boxAt(...client, 0.01, 0.01), viewportBox());

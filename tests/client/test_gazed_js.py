@@ -8,7 +8,6 @@ import re
 import shutil
 import threading
 
-import numpy as np
 import pytest
 from websockets.sync.server import serve
 
@@ -270,40 +269,3 @@ def test_kept_pictures_come_back_in_order_and_each_has_its_map(page, visit):
         daemon.client.show("theirs", png())
         page.evaluate("pane.scrollTop = 100")
         shown_when(daemon, lambda shown: shown.stimulus == "list")
-
-
-SHARE = "document.body.onclick = () => (window.sharing = gazed.shareScreen().catch((error) => error.message)); 0"
-
-
-def test_the_screen_is_shared_as_it_changes_and_again_after_a_restart(chromium, xvfb, visit, tmp_path):
-    display = xvfb((1280, 720))
-    settings = {"web.listen": f"127.0.0.1:{free_port()}", "screen.size_px": [1280, 720]}
-    flags = "--auto-select-desktop-capture-source=Entire screen", "--window-size=600,400", "--window-position=0,0"
-    with chromium(tmp_path / "profile", *flags, display=display.name) as browser:
-        page = browser.pages[0]
-        with private_daemon(settings=settings) as daemon:
-            visit(page, daemon)
-            page.evaluate(SHARE)
-            page.mouse.click(50, 50)
-            assert page.evaluate("sharing.then((stop) => typeof stop === 'function' || stop)") is True
-            assert daemon.client.latest("stimulus").digest == "live"
-            changes = daemon.client.subscribe("change")
-            display.paint(np.full((80, 200, 3), (220, 40, 40), np.uint8), 900, 300)
-            while (change := changes.receive(10)).rect[0] < 800:
-                pass
-            assert change.rect == pytest.approx((900, 300, 200, 80), abs=16)
-        with private_daemon(settings=settings) as daemon:
-            wait_until(lambda: daemon.client.status()["stimulus"] == "screen")
-            page.evaluate("sharing.then((stop) => stop())")
-            wait_until(lambda: daemon.client.status()["stimulus"] is None)
-
-
-def test_a_tab_is_not_taken_for_the_screen(chromium, xvfb, daemon, visit, tmp_path):
-    flag = "--auto-select-tab-capture-source-by-title=Other"
-    with chromium(tmp_path / "profile", flag, display=xvfb().name) as browser:
-        browser.pages[0].evaluate("document.title = 'Other'")
-        page = browser.new_page()
-        visit(page, daemon)
-        page.evaluate(SHARE)
-        page.mouse.click(50, 50)
-        assert "the pixels of a tab are not the screen's" in page.evaluate("sharing")

@@ -13,13 +13,14 @@ from msgspec.structs import replace
 
 from gazed.client.testing import Daemon, wait_until
 from gazed.daemon.config.loading import load_config
+from gazed.drivers.clock import now_us
 from gazed.drivers.simulation.head import Head
 from gazed.drivers.simulation.iview import FRAME_US
 from gazed.drivers.simulation.world import World
 from tests.conftest import program
 from tests.daemon.glasses import Glasses
 from tests.daemon.test_agreement import replay
-from tests.support import first, gazed, problems, simulator
+from tests.support import first, gazed, problems, serve_page, shares, simulator
 
 SCREEN_PX = 1280, 800
 CORNERS = (-0.5, -0.5), (1279.5, -0.5), (1279.5, 799.5), (-0.5, 799.5)
@@ -47,6 +48,19 @@ SCROLL = """async flicks => {
   return scrollY;
 }"""
 
+MARK_FIGURES = """() => {
+  document.querySelectorAll("figure").forEach((figure, number) => (figure.dataset.gazeRegion = `figure ${number}`));
+  addEventListener("gazeenter", ({ target }) => (window.entered = target.dataset.gazeRegion));
+  return gazed.showPage("page");
+}"""
+# Returns a point in it on the screen, whose bottom the page reaches, and on the page.
+BRING_FIGURE = """number => {
+  const figure = document.querySelectorAll("figure")[number];
+  figure.scrollIntoView({ block: "center" });
+  const y = figure.getBoundingClientRect().top + 85;
+  return [[400, y + screen.height - innerHeight], [400, y + scrollY]];
+}"""
+
 
 def article():
     rng, sections = random.Random(1), []
@@ -65,7 +79,7 @@ def kiosk(display, profile):
     from playwright.sync_api import sync_playwright
 
     flags = ["--kiosk", "--window-position=0,0", "--window-size={},{}".format(*SCREEN_PX), "--disable-gpu"]
-    flags.append("--host-resolver-rules=MAP * ~NOTFOUND")
+    flags += ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--auto-accept-this-tab-capture"]
     options = {"headless": False, "no_viewport": True, "env": {**os.environ, "DISPLAY": display.name}}
     executable = program("chromium")
     with (
@@ -134,6 +148,27 @@ def test_a_browser_that_scrolls_and_raises_an_alert_is_followed_and_replays_with
     assert [it for it in replayed if it.topic == "change"][:2] == [
         replace(it, seq=0, epoch=0) for it in (alert, outcome)
     ]
+
+
+@pytest.mark.parametrize("pixels", ["tab", "screen.source"])
+def test_head_mounted_gaze_enters_the_elements_of_a_page_that_has_the_screens_pixels(xvfb, tmp_path, pixels):
+    display, world = xvfb(SCREEN_PX), World({}, seed=1, screen_px=SCREEN_PX)
+    with kiosk(display, tmp_path / "profile") as page, Glasses(world, display.name, DELAY_US) as glasses:
+        settings = {"tracker.driver": "pupil", "tracker.address": glasses.address, "camera.fov_deg": [62, 44]}
+        with Daemon("run", settings=settings | ({} if pixels == "tab" else {pixels: display.name})) as daemon:
+            serve_page(page, daemon, article())
+            page.evaluate(MARK_FIGURES)
+            if pixels == "tab":
+                wait_until(lambda: any("shareScreen()" in it["advice"] for it in daemon.client.status()["problems"]))
+                assert shares(page) == "tab"
+            gaze = daemon.client.subscribe("gaze")
+            for number in (0, 6):
+                on_screen, on_page = page.evaluate(BRING_FIGURE, number)
+                world.look_at(now_us() - glasses.zero_us, on_screen)
+                page.wait_for_function(f"window.entered === 'figure {number}'")
+                first(
+                    gaze, lambda it, at=on_page: it.stimulus == "page" and math.dist((it.image_x, it.image_y), at) < 15
+                )
 
 
 def test_status_has_a_problem_while_the_shown_picture_is_not_on_the_filmed_screen(xvfb):

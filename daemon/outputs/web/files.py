@@ -12,11 +12,12 @@ _CLIENT = Path(__file__).parents[3] / "client"
 _FILES = {f"/{path.name}": [path] for path in _STATIC.iterdir()} | {
     "/": [_STATIC / "operator.html"],
     "/calibration": [_STATIC / "calibration.html"],
+    "/share": [_STATIC / "share.html"],
     "/gazed.js": [_CLIENT / "gazed.js", Path(__file__).with_name("served.js")],
 }
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; worker-src blob:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",
     "Vary": "Origin",
