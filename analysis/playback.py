@@ -12,9 +12,10 @@ from ..daemon.core import Core
 from ..daemon.hub import Output
 from ..daemon.lifecycle import running
 from ..daemon.sources.opening import open_file
-from ..daemon.sources.replay import ReplayClock, ReplaySource
+from ..daemon.sources.replay import ReplaySource
 from ..daemon.sources.replay_file import ReplayFile
 from ..daemon.sources.sink import ReplaySink
+from ..daemon.sources.timeline import ReplayClock
 from ..daemon.stimuli.pixels import Preview
 from ..drivers.readers import Selection
 from ..drivers.recording.file import Header

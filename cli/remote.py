@@ -1,9 +1,11 @@
 """`gazed watch`, `status` and `ctl`: JSON lines from, and requests to, a running daemon."""
 
 import json
+import re
 import warnings
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,11 @@ from .options import client_options
 _FILES = ("image", "depth")
 _LISTS = ("rect", "clip", "size_px", "offset_px", "at")
 _TEXT = ("id", "label", "participant", "name", "trial", "topic")
+_TIME = re.compile(r"(?=.*[:s])((?:\d+:){0,2}\d+(?:\.\d+)?)s?")  # 90s, 1:30 or 1:02:03.5
 # What bare arguments mean, in order.
 _POSITIONAL = {
     "show": ("id", "image"), "mark": ("label",), "forget": ("id",), "latest": ("topic",), "regions": ("regions", "id"),
-    "record_start": ("participant", "trial"), "seek": ("showing",), "speed": ("speed",), "correct": ("offset_px",),
+    "record_start": ("participant", "trial"), "seek": ("nth",), "speed": ("speed",), "correct": ("offset_px",),
     "participant": ("name",), "sample": ("x", "y", "t_us", "pupil"), "update": ("id", "image"), "screen": ("image",),
     "hide": ("id",), "picture": ("id",),
 }  # fmt: skip
@@ -84,7 +87,7 @@ def ctl(cmd: str, arguments: tuple[str, ...], **connection: Any) -> None:
       gazed ctl sample 640 512 pupil=3.1
       gazed ctl record_start p01
       gazed ctl record_stop
-      gazed ctl pause | resume | seek 3 | speed 4 | time | hello
+      gazed ctl pause | resume | seek 3 | seek 1:30 | seek 2.5s | speed 4 | timeline | time | hello
     """
     from ..client import Client
     from ..client.protocol.commands import COMMANDS
@@ -92,7 +95,8 @@ def ctl(cmd: str, arguments: tuple[str, ...], **connection: Any) -> None:
     cmd = cmd.replace("-", "_")
     if cmd not in COMMANDS:
         raise click.UsageError(f"there is no command {cmd!r}; there are: {', '.join(COMMANDS)}")
-    known, positions, request = COMMANDS[cmd].__struct_fields__, list(_POSITIONAL.get(cmd, ())), {}
+    known, positions = COMMANDS[cmd].__struct_fields__, list(_POSITIONAL.get(cmd, ()))
+    request: dict[str, object] = {}
     for argument in arguments:
         key, equals, text = argument.partition("=")
         if not equals or key not in known:
@@ -100,7 +104,10 @@ def ctl(cmd: str, arguments: tuple[str, ...], **connection: Any) -> None:
             if not positions or (equals and positions[0] not in ("label", *_FILES)):
                 raise click.UsageError(f"{cmd} does not take {argument!r}; it takes: {', '.join(known) or 'nothing'}")
             key, text = positions[0], argument
-        request[key] = _value(key, text)
+        if key == "nth" and (time := _TIME.fullmatch(text)):
+            request["elapsed_us"] = round(1e6 * reduce(lambda s, part: 60 * s + float(part), time[1].split(":"), 0.0))
+        else:
+            request[key] = _value(key, text)
     with Client(**connection) as gazed, warnings.catch_warnings(record=True, action="always") as caught:
         _print(gazed.request(cmd, **request))
     for warning in caught:

@@ -15,10 +15,12 @@ from .protocol.replies import (
     EpochReply,
     HelloReply,
     HideReply,
+    OverviewReply,
     RecordReply,
     ShowReply,
     StatusReply,
     TimedReply,
+    TimelineReply,
     TimeReply,
 )
 
@@ -203,9 +205,32 @@ class Commands(ABC, Generic[Result]):
         return self._send(EpochReply, "resume")
 
     @_command
-    def seek(self, showing: int) -> EpochReply:
-        """Take a replay to the start of that showing. 0 is the source's start."""
-        return self._send(EpochReply, "seek", showing=showing)
+    def seek(
+        self,
+        showing: int | None = None,
+        *,
+        nth: int | None = None,
+        t_us: SupportsFloat | None = None,
+        elapsed_us: SupportsFloat | None = None,
+    ) -> EpochReply:
+        """Take a replay to one of these, and return once it is there.
+
+        `showing` is a showing's number, or 0 for the source's start. `nth` counts the source's showings from 1.
+        `t_us` is on the source's clock, and `elapsed_us` counts from its start.
+        """
+        return self._send(
+            EpochReply, "seek", showing=showing, nth=nth, t_us=_whole(t_us), elapsed_us=_whole(elapsed_us)
+        )
+
+    @_command
+    def timeline(self) -> TimelineReply:
+        """Ask for the length, the showings and the markers of a replay's source."""
+        return self._send(TimelineReply, "timeline")
+
+    @_command
+    def overview(self) -> OverviewReply:
+        """Ask what has just happened: in the open showings, and the latest changes and markers."""
+        return self._send(OverviewReply, "overview")
 
     @_command
     def set_speed(self, speed: float | Literal["max"]) -> EpochReply:

@@ -189,11 +189,6 @@ class Engine:
         """The number of that picture's showing."""
         return self._top.showing.number if self._top else None
 
-    @property
-    def showings_begun(self) -> int:
-        """The number of the latest showing, whether or not it has ended."""
-        return self._pipeline.showings.next_number - 1
-
     def described(self, id: str) -> inputs.Picture | None:
         """Return what the pipeline knows of this picture."""
         return (self._pipeline.surfaces.holder(id) or self._pipeline.screen).picture(id)

@@ -6,16 +6,19 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from operator import attrgetter
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ..client.protocol.envelope import Message
 from ..client.protocol.errors import GazedError
-from ..client.protocol.messages import MAPS, Status, Stimulus
+from ..client.protocol.messages import MAPS, Gaze, ScenePose, Status, Stimulus
 from ..drivers.part import Dispensable
+from ..drivers.recording.file import StoredFrame
 from ..models.attention.showing import Showing
+from ..models.geometry.screen import Size
 from ..models.grid import Grid, Map
 from ..models.pipeline.inputs import Input
 from ..models.pipeline.layer import FinishedShowing
+from .recent import Recent
 from .stimuli.registration import RegisteredFrame
 
 # These topics are states, not events: whoever subscribes late gets the current message at once.
@@ -41,6 +44,9 @@ class Output(Dispensable):
 
     def take_frame(self, frame: RegisteredFrame) -> None:
         """Called for every registered scene frame before its pose is fed, if the configuration shares frames."""
+
+    def take_stored_frame(self, frame: StoredFrame, size_px: Size) -> None:
+        """Called in place of `take_frame` for a recording's frame, whose pose is known."""
 
     def take_finished(self, finished: FinishedShowing) -> None:
         """Called after a showing's final statistics, with its maps."""
@@ -68,9 +74,10 @@ class Hub:
         self.outputs: list[Output] = []
         self.subscribed = asyncio.Event()  # Outputs set it with each subscription, for `--wait`.
         self._isolating = isolating
-        self.muted = False  # While seeking.
+        self.muted = False  # While seeking. Only `status` goes out then.
         self.epoch = time.time_ns() // 1000  # Differs between runs, and is exact in JavaScript.
         self.newest: dict[str, Message] = {}
+        self.recent = Recent()
         self._showings: list[Showing] = []
         self._front: list[Showing] = []  # Those of the surface that is looked at.
         self._has_others = False  # Whether another surface has had a picture since none had.
@@ -85,7 +92,9 @@ class Hub:
         if previous is not None and previous.t_us > message.t_us:
             message.t_us = previous.t_us
         self.newest[topic] = message
-        if self.muted:
+        if type(message) is not Gaze:
+            self.recent.take(message)
+        if self.muted and type(message) is not Status:
             return
         message.epoch = self.epoch
         message.seq = self._seq[topic] = self._seq[topic] + 1
@@ -107,6 +116,10 @@ class Hub:
     def pass_frame(self, frame: RegisteredFrame) -> None:
         """Give every output a scene frame."""
         self._tell_all(lambda output: output.take_frame(frame))
+
+    def pass_stored_frame(self, frame: StoredFrame, size_px: Size) -> None:
+        """Give every output a recording's scene frame."""
+        self._tell_all(lambda output: output.take_stored_frame(frame, size_px))
 
     def pass_finished(self, finished: FinishedShowing) -> None:
         """Give every output a showing that has ended."""
@@ -139,6 +152,17 @@ class Hub:
         self.newest.clear()
         self._seq.clear()
         self._drawn.clear()
+        self.recent = Recent()
+
+    def unmute(self) -> None:
+        """End a seek: begin an epoch, and publish what is shown. What led up to this moment is still remembered."""
+        newest, recent = dict(self.newest), self.recent
+        self.new_epoch()
+        self.muted, self.recent = False, recent
+        for topic in newest.keys() & {Gaze.topic, ScenePose.topic}:
+            self.newest[topic] = replace(newest[topic], epoch=self.epoch, seq=0)
+        self.publish(newest.get(Stimulus.topic) or Stimulus(t_us=self.now_us()))
+        self.refresh_maps()
 
     def is_wanted(self, topic: str) -> bool:
         """Whether anyone subscribes to this topic."""
@@ -173,7 +197,7 @@ class Hub:
 
     def _states(self, topic: str) -> list[Message]:
         """Return a topic's newest message, or each shown picture's map, in the order in which they were published."""
-        if self.muted:
+        if self.muted and topic != Status.topic:
             return []
         return self._refresh(topic) if topic in MAPS else list(filter(None, [self.newest.get(topic)]))
 

@@ -27,10 +27,10 @@ from .outputs.sockets import Sockets
 from .service import Service
 from .sources.live import LiveSource
 from .sources.paced_replay import PacedReplay, Play
-from .sources.replay import ReplayClock
 from .sources.replay_file import ReplayFile
 from .sources.sink import LiveSink, ReplaySink
 from .sources.source import Source
+from .sources.timeline import ReplayClock
 
 
 def live_service(config: Config) -> Service:
@@ -66,7 +66,7 @@ def wire(core: Core, source: Source) -> Service:
     display = DisplayCommands(core, source, screen.screen)
     calibrator = Calibrator(core, source, Backdrop(core, source, display.handlers), monitor)
     handlers = {
-        **Queries(core.config.station, addresses, core.hub, source, monitor).handlers,
+        **Queries(core.config.station, addresses, core.hub, source, monitor, recorder).handlers,
         **screen.handlers,
         **display.handlers,
         **SessionCommands(core, source.tracker, recorder, monitor).handlers,

@@ -48,6 +48,10 @@ class Latest(Command, frozen=True):
     topic: Name
 
 
+class Overview(Command, frozen=True):
+    """Asks what has just happened: in the open showings, and the latest changes and markers."""
+
+
 class Show(Command, frozen=True):
     """Says that a picture is displayed, at `rect` in screen pixels. `image` and `depth` are the bytes of files."""
 
@@ -242,9 +246,21 @@ class Resume(Command, frozen=True):
 
 
 class Seek(Command, frozen=True):
-    """Takes a replay to the start of a showing."""
+    """Takes a replay to the start of a showing, or to a time. Showing 0 is the source's start."""
 
-    showing: Annotated[int, Meta(ge=0)]  # As numbered in `stimulus` messages; 0 is the source's start.
+    showing: Annotated[int, Meta(ge=0)] | None = None  # As numbered in `stimulus` messages.
+    nth: Annotated[int, Meta(ge=0)] | None = None  # The source's first showing is 1, whatever its number.
+    t_us: int | None = None  # On the source's clock.
+    elapsed_us: Annotated[int, Meta(ge=0)] | None = None  # Since the source's start.
+    wait: bool = True  # Otherwise the reply comes at once, and another seek may replace this one.
+
+    def __post_init__(self) -> None:
+        if (self.showing, self.nth, self.t_us, self.elapsed_us).count(None) != 3:
+            raise ValueError("`seek` needs exactly one of `showing`, `nth`, `t_us` and `elapsed_us`")
+
+
+class Timeline(Command, frozen=True):
+    """Asks for the length, the showings and the markers of a replay's source."""
 
 
 class SetSpeed(Command, frozen=True, tag="speed"):

@@ -166,7 +166,10 @@ class Playback(msgspec.Struct, frozen=True):
 
     state: Literal["waiting", "playing", "paused", "seeking", "ended"]
     speed: float | Literal["max"]
-    progress: float  # From 0 to 1.
+    progress: float  # The share of its duration, from 0 to 1. It is 0 while that is unknown.
+    elapsed_us: int = 0  # Since the source's start.
+    duration_us: int | None = None  # None until the source has been read through once.
+    goal_us: int | None = None  # The `elapsed_us` that a seek by time is on its way to.
 
 
 class Status(Message, kw_only=True):

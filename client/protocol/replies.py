@@ -55,6 +55,9 @@ class PlaybackFields(TypedDict):
     state: Literal["waiting", "playing", "paused", "seeking", "ended"]
     speed: float | Literal["max"]
     progress: float
+    elapsed_us: int
+    duration_us: int | None
+    goal_us: int | None
 
 
 class RunFields(TypedDict):
@@ -154,6 +157,62 @@ class TimeReply(EpochReply):
     """The stream's clock, and what to add to it for UTC."""
 
     utc_offset_us: int | None
+
+
+class ShowingFields(TypedDict):
+    """The latest of an open showing. Each message is a dict of its fields."""
+
+    showing: int | None
+    stimulus: str
+    stats: dict[str, Any] | None  # With its `regions` empty.
+    fixations: list[dict[str, Any]]
+    unseen: list[dict[str, Any]]  # The `change` messages of what has been neither seen nor has gone.
+    changed: list[str]  # Names of regions.
+
+
+class MarkerFields(TypedDict):
+    """One of the latest markers. `stored` says whether a recording or the replayed file holds it."""
+
+    t_us: int
+    label: str
+    stored: bool
+
+
+class OverviewReply(TimeReply):
+    """What has just happened. Lists have the newest last."""
+
+    gaze: dict[str, Any] | None
+    pose: dict[str, Any] | None
+    showings: list[ShowingFields]
+    changes: list[dict[str, Any]]
+    markers: list[MarkerFields]
+    saved: str | None  # The path of the latest recording, if it was finished whole.
+    replay: PlaybackFields | None
+
+
+class TimelineShowing(TypedDict):
+    """A showing, with its start and end counted from the source's start."""
+
+    stimulus: str
+    elapsed_us: int
+    until_us: int
+
+
+class TimelineMarker(TypedDict):
+    """A marker, with its time counted from the source's start."""
+
+    label: str
+    elapsed_us: int
+
+
+class TimelineReply(Reply):
+    """A replay's source as a whole. Until it has been read through, `duration_us` is None and the lists are empty."""
+
+    start_us: int
+    duration_us: int | None
+    has_frames: bool
+    showings: list[TimelineShowing]
+    markers: list[TimelineMarker]
 
 
 class LatestReply(Reply):

@@ -26,6 +26,7 @@ _WHY_UNHANDLED: dict[type[Command], tuple[str, str]] = {
     commands.Sample: ("not_available", 'samples are taken only with tracker.driver = "push"'),
     **dict.fromkeys((commands.PointAt, commands.Scanpath), _NO_POINTER),
     **dict.fromkeys((commands.Pause, commands.Resume, commands.Seek, commands.SetSpeed), _NO_REPLAY),
+    commands.Timeline: ("not_replaying", "only a replay has a time line"),
 }
 
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ...client.protocol import commands
-from ...client.protocol.replies import EpochReply, TimedReply
+from ...client.protocol.replies import EpochReply, TimedReply, TimelineReply
 from ...drivers.tracker import Tracker
 from ..health.monitor import Monitor
 from ..hub import Hub
@@ -14,11 +14,11 @@ from .dispatch import Handlers
 
 
 def replay_handlers(replay: PacedReplay, hub: Hub, monitor: Monitor) -> Handlers:
-    """Return `pause`, `resume`, `seek` and `speed`."""
+    """Return `pause`, `resume`, `seek`, `speed` and `timeline`."""
 
     async def steer(command: commands.Command) -> EpochReply:
         if isinstance(command, commands.Seek):
-            await replay.seek(command.showing)
+            await replay.seek(command)
         elif isinstance(command, commands.SetSpeed):
             replay.set_speed(command.speed)
         else:
@@ -26,7 +26,18 @@ def replay_handlers(replay: PacedReplay, hub: Hub, monitor: Monitor) -> Handlers
         monitor.publish_change()
         return {"t_us": hub.now_us(), "epoch": hub.epoch}
 
-    return dict.fromkeys((commands.Pause, commands.Resume, commands.Seek, commands.SetSpeed), steer)
+    async def timeline(_: commands.Timeline) -> TimelineReply:
+        file, found = replay.file, replay.timeline
+        return {
+            "start_us": file.start_us,
+            "duration_us": found.duration_us if found else None,
+            "has_frames": file.has_frames or file.header.frames,
+            "showings": found.showings if found else [],
+            "markers": found.markers if found else [],
+        }
+
+    steering = commands.Pause, commands.Resume, commands.Seek, commands.SetSpeed
+    return {**dict.fromkeys(steering, steer), commands.Timeline: timeline}
 
 
 def tracker_handlers(tracker: Tracker, hub: Hub) -> Handlers:

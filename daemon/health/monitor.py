@@ -28,6 +28,7 @@ class Monitor(Part):
         self._recorder = recorder
         self._parts = parts
         self._history: deque[tuple[float, Counter[str]]] = deque(maxlen=_CHECKS_PER_STATUS)
+        self._history_epoch = self._hub.epoch
         self._logged: tuple[Problem, ...] = ()
         self._published: tuple[object, ...] = ()
 
@@ -60,6 +61,9 @@ class Monitor(Part):
         """Return the present status. Its rates are of the last second."""
         source, engine = self._source, self._engine
         setup, shown, camera = engine.setup, engine.seen(), source.camera_latency()
+        if self._hub.muted or self._history_epoch != self._hub.epoch:  # What a seek passes over is in no rate.
+            self._history.clear()
+            self._history_epoch = self._hub.epoch
         since_s, before = self._history[0] if self._history else (0.0, engine.counts)
         recent = engine.counts - before
         # Copied first, since other threads count too.
@@ -107,7 +111,8 @@ class Monitor(Part):
     def _essentials(self) -> tuple[object, ...]:
         playback = self._source.playback()
         seated = self._engine.participant, self._engine.seat.is_current, self._engine.correction_px, self._engine.run
-        return self._problems(), seated, self._recorder.path, playback and (playback.state, playback.speed)
+        played = playback and (playback.state, playback.speed, playback.duration_us, self._hub.epoch)
+        return self._problems(), seated, self._recorder.path, played
 
     def _log(self, problems: tuple[Problem, ...]) -> None:
         for problem in problems:

@@ -13,7 +13,7 @@ import msgspec
 from ...client.protocol.codec import readable
 from ...client.protocol.envelope import Message
 from ...client.protocol.errors import RequestError
-from ...client.protocol.messages import Map, Problem
+from ...client.protocol.messages import Map, Marker, Problem
 from ...drivers.clock import now_us
 from ...drivers.recording.file import Header
 from ...models.pipeline import inputs
@@ -53,6 +53,8 @@ class Recorder(Output):
     def __init__(self, core: Core, source: Source) -> None:
         super().__init__()
         self._config, self._engine, self._library = core.config, core.engine, core.library
+        self._hub = core.hub
+        self.saved: Path | None = None  # The latest recording, if it was finished whole.
         self._has_frames = core.registration is not None and core.config.camera.share
         self._previews = core.following.pixels.previews
         self._display_lock = core.presenter.lock  # A restart must not fall within a `show`.
@@ -133,6 +135,7 @@ class Recorder(Output):
             except OSError as error:
                 raise RequestError("recording_failed", f"cannot record in {folder}: {error.strerror}") from None
             engine, recording.keeps_screen = self._engine, frames
+            self.saved = None
             with engine.restarted():
                 self._open, self._failure, self.keeps_inputs, engine.trial = recording, None, True, header.trial
                 if header.participant:
@@ -152,12 +155,15 @@ class Recorder(Output):
                 with self._engine.restarted():
                     self._detach()
             await self._write(recording, last=True)
+            self.saved = recording.path
             return recording.path
 
     def send(self, message: Message) -> None:
         """Keep an event. Maps can be drawn again from the inputs."""
         if self._open and not isinstance(message, Map):
             self._open.backlog.append(message)
+            if type(message) is Marker:
+                self._hub.recent.note_stored(message)
 
     def take_input(self, input: inputs.Input) -> None:
         """Keep an input, after the files of a picture that it is the first to name."""
@@ -204,6 +210,9 @@ class Recorder(Output):
             # Shielded, since a batch that was cancelled while it waited would leave a hole in the file.
             errors = await asyncio.shield(self._worker.call(lambda: recording.write(batch, last=last)))
         except (OSError, ValueError) as error:  # A ValueError says that an earlier failure closed the file.
+            for record in (*batch, *recording.backlog):
+                if type(record) is Marker:
+                    self._hub.recent.note_stored(record, is_stored=False)
             raise RequestError("recording_failed", self._fail(recording, getattr(error, "strerror", None))) from None
         finally:
             self._writing_since_us = None

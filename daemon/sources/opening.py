@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -45,10 +45,11 @@ def open_file(
 
 def _open(path: Path, config: Config, video: Path | None, select: Selection | None, *, has_screen: bool) -> ReplayFile:
     if not is_recording(path):
-        source = open_source(path, video, select, _picture_sizes(config.stimuli.folder))
+        reopen = partial(open_source, path, video, select, _picture_sizes(config.stimuli.folder))
+        source = reopen()
         if video and not (source.area_px or config.camera.gaze_area_px):
             _check_frame_size(source, video)
-        return TrackerFile(source, config, video)
+        return TrackerFile(source, config, video, reopen)
     if video:
         raise GazedError(f"{path} is a gazed recording, which holds its own poses or frames; leave out --video")
     if select and select.keys() != {"participant"}:

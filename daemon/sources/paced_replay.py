@@ -5,17 +5,23 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
-from ...client.protocol.commands import Speed
-from ...client.protocol.errors import RequestError
-from ...client.protocol.messages import Playback, Problem, Stimulus
+from ...client.protocol.commands import Seek, Speed
+from ...client.protocol.errors import GazedError, RequestError
+from ...client.protocol.messages import Playback, Problem
+from ...models.pipeline.inputs import Sample
 from ..hub import Hub
-from .replay import ReplayClock, ReplaySource
-from .replay_file import ReplayFile
+from ..worker import Worker
+from .replay import ReplaySource
+from .replay_file import Landmark, ReplayFile
 from .sink import ReplaySink
+from .timeline import ReplayClock, Timeline
 
 _SETTLE_S = 0.25  # After a first subscription, for the rest of that subscriber's to arrive.
+_SEEK_SLICE_S = 0.004  # A seek lets the event loop turn this often.
+_SURVEYED_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,15 @@ class Play:
     paused: bool = False
     stay: bool = False  # Keep serving after the end.
     named: bool = False
+
+
+@dataclass(frozen=True)
+class _Goal:
+    """Where a seek leads: to a time from the source's start, or to a showing by its place or its number."""
+
+    elapsed_us: int | None = None
+    nth: int | None = None
+    showing: int | None = None
 
 
 class PacedReplay(ReplaySource):
@@ -45,11 +60,19 @@ class PacedReplay(ReplaySource):
         self._paused = play.paused
         self._anchor: tuple[float, int] | None = None  # A moment in monotonic seconds, and the file's time then.
         self._commanded = asyncio.Event()
-        self._seeking: tuple[int, asyncio.Future[None]] | None = None
+        self._goal: _Goal | None = None
+        self._arrival: asyncio.Future[None] | None = None  # If somebody waits for the seek.
+        self._begun: list[int] = []  # The numbers of the showings so far,
+        self._open: set[int] = set()  # and of those that have not ended.
+        self.timeline: Timeline | None = None  # Until the whole source has been surveyed.
 
     def playback(self) -> Playback:
         """Return the state, speed and progress."""
-        return Playback(self._state, self._speed, 1.0 if self._state == "ended" else self.file.progress())
+        elapsed_us, duration_us = self._clock.elapsed_us, self.timeline.duration_us if self.timeline else None
+        state = "seeking" if self._goal else self._state
+        progress = 1.0 if state == "ended" else min(elapsed_us / duration_us, 1.0) if duration_us else 0.0
+        goal_us = self._goal.elapsed_us if self._goal else None
+        return Playback(state, self._speed, progress, elapsed_us, duration_us, goal_us)
 
     def problems(self) -> Iterator[Problem]:
         """Return the file's warnings."""
@@ -69,17 +92,49 @@ class PacedReplay(ReplaySource):
         self._hub.set_lossless(speed == "max")
         self._wake()
 
-    async def seek(self, showing: int) -> None:
-        """Return once the replay stands at the start of this showing. Raises RequestError if there is none."""
-        if self._seeking:
+    async def seek(self, seek: Seek) -> None:
+        """Go to a showing or a time. With `wait`, return once there, and raise RequestError if there is none."""
+        if self._arrival:
             raise RequestError("busy", "another seek is under way")
-        self._seeking = showing, asyncio.get_running_loop().create_future()
+        elapsed_us = seek.elapsed_us if seek.t_us is None else max(seek.t_us - self.file.start_us, 0)
+        if 0 in (seek.nth, seek.showing):
+            self._goal = _Goal(nth=0)
+        else:
+            self._goal = _Goal(elapsed_us, seek.nth, seek.showing)
         self._hub.subscribed.set()
         self._wake()
-        await asyncio.shield(self._seeking[1])
+        if seek.wait:
+            self._arrival = asyncio.get_running_loop().create_future()
+            await asyncio.shield(self._arrival)
 
     async def run(self) -> None:
         """Play until the end, or with `loop` or `stay` until cancelled."""
+        survey = asyncio.create_task(self._survey())
+        try:
+            await self._play_all()
+        finally:
+            survey.cancel()
+
+    async def _survey(self) -> None:
+        """Read the source once more, on a thread and beside the replay, for its time line."""
+        timeline, worker = Timeline(self.file.start_us), Worker("survey")
+
+        def read(landmarks: Iterator[Landmark]) -> bool:
+            batch: list[Landmark] = []
+            with suppress(GazedError):  # The replay reports damage when it gets there.
+                batch.extend(islice(landmarks, _SURVEYED_AT_ONCE))
+            timeline.take(batch)
+            return bool(batch)
+
+        try:
+            landmarks = await worker.call(self.file.landmarks)
+            while await worker.call(read, landmarks):
+                pass
+            self.timeline = timeline
+        finally:
+            worker.abandon()
+
+    async def _play_all(self) -> None:
         self.set_speed(self._speed)
         await self._prepare()
         if self._play.wait:
@@ -87,8 +142,8 @@ class PacedReplay(ReplaySource):
             await asyncio.sleep(_SETTLE_S)
         while True:
             self._commanded.clear()
-            if self._seeking:
-                await self._seek(*self._seeking)
+            if self._goal:
+                await self._seek()
             elif self._paused or self._state == "ended":
                 self._state = "ended" if self._state == "ended" else "paused"
                 await self._commanded.wait()
@@ -102,7 +157,7 @@ class PacedReplay(ReplaySource):
             else:
                 self._sink.stop()
                 self._state = "ended"
-                if not self._play.stay:
+                if not (self._play.stay or self._goal):
                     return
 
     def _wake(self) -> None:
@@ -127,25 +182,73 @@ class PacedReplay(ReplaySource):
                 async with asyncio.timeout((self._next_us - due_us) / 1e6 / self._speed):
                     await self._commanded.wait()
 
-    async def _seek(self, showing: int, done: asyncio.Future[None]) -> None:
-        """Play silently up to that showing, so that what follows is just what a full replay gives."""
-        hub, ended = self._hub, self._state == "ended"
-        self._state, hub.muted = "seeking", True
-        if ended or showing <= self._sink.showings_begun:
-            self._rewind()
-        while self._sink.showing_number < showing and await self._fill():
-            await self._play_step()
-        found = self._sink.showing_number >= showing
-        if not found:
+    async def _play_step(self) -> None:
+        await super()._play_step()
+        before, self._open = self._open, self._sink.showing_numbers
+        self._begun += sorted(self._open - before)
+
+    def _rewind(self) -> None:
+        super()._rewind()
+        self._open = self._sink.showing_numbers
+        self._begun = sorted(self._open)
+
+    async def _seek(self) -> None:
+        """Play silently up to the goal, so that what follows is just what a full replay gives."""
+        self._hub.muted, goal, found = True, None, False
+        while self._goal and self._goal is not goal:  # A seek that nobody waits for gives way to the next.
+            goal = self._goal
+            if self._state == "ended" or self._is_past(goal):
+                self._rewind()
+            self._state = "seeking"
+            found = await self._approach(goal)
+        assert goal
+        refusal = None if found else self._no_such_showing(goal)
+        if refusal:
             self._rewind()
             self._paused = True
-        stimulus = hub.newest.get(Stimulus.topic)
-        hub.new_epoch()
-        hub.muted = False
-        hub.publish(stimulus or Stimulus(t_us=self._clock.t_us))
-        hub.refresh_maps()
-        self._seeking, self._anchor, self._state = None, None, "paused" if self._paused else "playing"
-        if found:
-            done.set_result(None)
-        else:
-            done.set_exception(RequestError("not_found", f"there is no showing {showing}; paused at the start"))
+        arrival, self._arrival = self._arrival, None
+        self._goal, self._anchor, self._state = None, None, "paused" if self._paused else "playing"
+        self._hub.unmute()
+        if arrival and refusal:
+            arrival.set_exception(refusal)
+        elif arrival:
+            arrival.set_result(None)
+
+    def _is_past(self, goal: _Goal) -> bool:
+        if goal.elapsed_us is not None:
+            return goal.elapsed_us < self._clock.elapsed_us
+        if goal.nth is not None:
+            return goal.nth <= len(self._begun)
+        return any(number >= (goal.showing or 0) for number in self._begun)
+
+    def _has_begun(self, goal: _Goal) -> bool:
+        return goal.showing in self._open or (goal.nth is not None and goal.nth <= len(self._begun))
+
+    async def _approach(self, goal: _Goal) -> bool:
+        """Play up to the goal, unless another replaces it. Return false if the source has no such showing."""
+        clock, turned_s = self._clock, time.monotonic()
+        while self._goal is goal and not self._has_begun(goal):
+            if not self._batch and not await self._has_more():
+                return goal.elapsed_us is not None
+            if goal.elapsed_us is not None and self._next_us - clock.t_us > goal.elapsed_us - clock.elapsed_us:
+                clock.t_us += goal.elapsed_us - clock.elapsed_us
+                break
+            if type(self._batch[0]) is Sample:
+                self._play_sample()
+            else:
+                await self._play_step()
+            if time.monotonic() - turned_s > _SEEK_SLICE_S:
+                await asyncio.sleep(0)
+                turned_s = time.monotonic()
+        return True
+
+    async def _has_more(self) -> bool:
+        with suppress(GazedError):  # Damage ends a replay only once that is played to its end.
+            return await self._fill()
+        return False
+
+    def _no_such_showing(self, goal: _Goal) -> RequestError:
+        begun = self._begun
+        there = f"{len(begun)}, numbered {begun[0]} to {begun[-1]}" if begun else "none"
+        wanted = goal.showing or goal.nth
+        return RequestError("not_found", f"there is no showing {wanted}: the source has {there}; paused at the start")

@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...client.protocol.errors import GazedError
-from ...client.protocol.messages import LIVE_DIGEST
+from ...client.protocol.messages import LIVE_DIGEST, Stimulus
 from ...drivers.readers.gaze_file import SceneFrame
 from ...drivers.recording.file import Header, Recording, StoredFrame, StoredImage
 from ...drivers.recording.records import Record, StoredPixels
@@ -26,7 +26,7 @@ from ...models.registration.latency import Latency
 from ...models.registration.relens import relensed
 from ..config.geometry import Geometry
 from ..config.settings import Config
-from .replay_file import ReplayFile, Step
+from .replay_file import Landmark, ReplayFile, Step
 
 NOBODY = "-"
 _VERSION_1_SCREEN = ScreenFacts((1280, 1024), (376, 301), 700)
@@ -81,6 +81,14 @@ class RecordedFile(ReplayFile):
             return self._all_steps()
         return _steps_of(self._participant, self._all_steps(), self.recording.header.participant)
 
+    def landmarks(self) -> Iterator[Landmark]:
+        """Yield the inputs, and the `stimulus` messages that were published at the time."""
+        records = Recording(self.path).records(topics=[Stimulus.topic])
+        found = (record for record in records if isinstance(record, inputs.Input | Stimulus))
+        if self._participant is None:
+            return found
+        return _steps_of(self._participant, found, self.recording.header.participant)
+
     def _all_steps(self) -> Iterator[Step]:
         frame: StoredFrame | None = None  # It waits for its pose, which tells its latency.
         lenses: tuple[Lens, Lens] | None = None  # The recorded one, and what the user has made of it.
@@ -94,6 +102,8 @@ class RecordedFile(ReplayFile):
                 latency = self._latency(record)
                 # A changing screen can be found again only with its pixels.
                 if not self.has_frames or (record.pose.of_screen and not self._is_screen_replaced):
+                    if frame and self._config.camera.share:
+                        yield frame
                     pose = relensed(record.pose, *lenses) if lenses else record.pose
                     t_us = pose.t_us + record.latency_us - latency.latency_us
                     yield inputs.Registered(
@@ -171,9 +181,9 @@ class RecordedFile(ReplayFile):
         return self.header.config.get("saliency", {}).get("model")
 
 
-def _steps_of(wanted: str, steps: Iterator[Step], name: str | None) -> Iterator[Step]:
+def _steps_of[Item](wanted: str, steps: Iterator[Item], name: str | None) -> Iterator[Item]:
     """Yield one participant's steps. `name` is whose they are at first."""
-    start: inputs.Start | None = None  # It waits for the next step, which may name another participant.
+    start: Item | None = None  # It waits for the next step, which may name another participant.
     turns = Turns(name)
     for step in steps:
         if isinstance(step, inputs.Start):

@@ -3,12 +3,13 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from typing import cast
 
 from msgspec.structs import replace
 
 from ...client.protocol.errors import GazedError
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
+from ...drivers.recording.file import StoredFrame
 from ...drivers.recording.records import StoredPixels
 from ...drivers.stimuli import StimulusData
 from ...models.pipeline import inputs
@@ -17,21 +18,11 @@ from ..worker import Worker
 from .replay_file import ReplayFile, ScreenFrame, Step
 from .sink import ReplaySink
 from .source import Source
+from .timeline import ReplayClock
 
 _BATCH = 512
 _MAX_UNKNOWN_IDS = 5
 _TELLING_FRAMES = 15
-
-
-@dataclass
-class ReplayClock:
-    """The stream's clock in a replay. Its source moves it to each step's arrival."""
-
-    t_us: int
-
-    def now_us(self) -> int:
-        """Return the file's present time."""
-        return self.t_us
 
 
 class ReplaySource(Source):
@@ -113,25 +104,27 @@ class ReplaySource(Source):
 
     async def _play_batch(self, until_us: int = 2**63) -> None:
         """Play the steps that have been read and are due."""
-        batch, clock, feed = self._batch, self._clock, self._sink.feed
-        while batch and self._next_us <= until_us:
-            step = batch[0]
-            if type(step) is inputs.Sample:  # Nearly every step, and it needs no worker.
-                batch.popleft()
-                clock.t_us = max(clock.t_us, step.arrival_us)
-                feed(step)
+        while self._batch and self._next_us <= until_us:
+            if type(self._batch[0]) is inputs.Sample:
+                self._play_sample()
             else:
                 await self._play_step()
+
+    def _play_sample(self) -> None:
+        """Nearly every step is a sample, and it needs no worker."""
+        sample = cast(inputs.Sample, self._batch.popleft())
+        self._clock.t_us = max(self._clock.t_us, sample.arrival_us)
+        self._sink.feed(sample)
 
     async def _play_step(self) -> None:
         sink, clock, step = self._sink, self._clock, self._batch.popleft()
         if isinstance(step, ClockReset):
             with sink.restarted(renumber=False):
-                clock.t_us = step.t_us
+                clock.reset(step.t_us, clock.elapsed_us)
             return
         if isinstance(step, inputs.Start) and step.t_us < clock.t_us:  # The recording of a loop or a seek.
             sink.new_epoch()
-            clock.t_us = step.t_us
+            clock.reset(step.t_us, clock.elapsed_us)
         clock.t_us = max(clock.t_us, step.arrival_us)
         if isinstance(step, inputs.Picture):
             sink.set_preview(step.id, None)
@@ -139,6 +132,10 @@ class ReplaySource(Source):
             self._note_lock(await sink.register(step.pixels, step.t_us, step.latency))
         elif isinstance(step, ScreenFrame):
             sink.take_screen(step.snapshot, settles=not self.file.is_recording)
+        elif isinstance(step, StoredFrame):
+            sink.take_stored_frame(step)
+        elif isinstance(step, inputs.Mark):
+            sink.mark(step)
         elif isinstance(step, StoredPixels):
             sink.set_preview(step.id, Preview(step.id, step.t_us, step.size_px, lambda: step.jpeg))
         elif self.file.is_recording and not self.file.has_frames:  # It holds the workers' results too.
@@ -172,7 +169,7 @@ class ReplaySource(Source):
         if self._announced_by_file or self.file.is_recording:
             self._sink.hide(self._clock.t_us)
         with self._sink.restarted(renumber=True):
-            self._clock.t_us = self.file.start_us
+            self._clock.reset(self.file.start_us, 0)
         if self._named_id:
             self._batch.append(inputs.Show(self._clock.t_us, self._clock.t_us, self._named_id))
 

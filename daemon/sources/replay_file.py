@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ...client.protocol.messages import Stimulus
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
-from ...drivers.recording.file import Header
+from ...drivers.recording.file import Header, StoredFrame
 from ...drivers.recording.records import StoredPixels
 from ...drivers.stimuli import StimulusData
 from ...models.pipeline import inputs
@@ -22,7 +23,8 @@ class ScreenFrame(NamedTuple):
     snapshot: Snapshot | None
 
 
-Step = inputs.Input | SceneFrame | ScreenFrame | StoredPixels | ClockReset
+Step = inputs.Input | SceneFrame | ScreenFrame | StoredFrame | StoredPixels | ClockReset
+Landmark = inputs.Input | ClockReset | Stimulus  # The inputs give the time, and each Stimulus what is in view then.
 
 
 class ReplayFile(ABC):
@@ -39,6 +41,10 @@ class ReplayFile(ABC):
     @abstractmethod
     def steps(self) -> Iterator[Step]:
         """Read from the start. It blocks, so call it on a worker."""
+
+    @abstractmethod
+    def landmarks(self) -> Iterator[Landmark]:
+        """Read from the start for the time line, with no video. It blocks, and may run beside `steps`."""
 
     @abstractmethod
     def progress(self) -> float:

@@ -16,7 +16,7 @@ from ...models.geometry.screen import Size, has_same_shape
 from ...models.images import Image
 from ...models.pipeline.inputs import Sample
 from ...models.snapshot import Snapshot
-from .replay_file import ReplayFile, ScreenFrame, Step
+from .replay_file import Landmark, ReplayFile, ScreenFrame, Step
 from .screen_check import is_too_small
 
 _JUDGED_SAMPLES = 20_000
@@ -63,6 +63,10 @@ class WithScreenVideo(ReplayFile):
             yield step
         if not is_used:
             self._notes.append(f"{self._video.name} does not overlap the gaze in time; check screen.offset_ms")
+
+    def landmarks(self) -> Iterator[Landmark]:
+        """Yield the file's."""
+        return self._file.landmarks()
 
     def progress(self) -> float:
         """Return how much of the gaze has been read."""

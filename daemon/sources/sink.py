@@ -5,10 +5,12 @@ from contextlib import contextmanager
 
 from ...client.protocol.attention import Region
 from ...client.protocol.envelope import Rect
+from ...client.protocol.messages import Marker
+from ...drivers.recording.file import StoredFrame
 from ...drivers.stimuli import StimulusData
 from ...models.geometry.screen import Size
 from ...models.images import Image
-from ...models.pipeline.inputs import Setup, Show, Update
+from ...models.pipeline.inputs import Mark, Setup, Show, Update
 from ...models.registration.latency import Latency
 from ...models.snapshot import Snapshot
 from ..core import Core
@@ -103,14 +105,9 @@ class ReplaySink(Sink):
     """For a source that waits for the workers, so that the result never depends on the machine's speed."""
 
     @property
-    def showing_number(self) -> int:
-        """The number of the newest showing that is open, or 0."""
-        return max((layer.showing.number for layer in self._core.engine.in_view), default=0)
-
-    @property
-    def showings_begun(self) -> int:
-        """The number of the latest showing, whether or not it has ended."""
-        return self._core.engine.showings_begun
+    def showing_numbers(self) -> set[int]:
+        """The numbers of the open showings."""
+        return {layer.showing.number for layer in self._core.engine.in_view}
 
     async def prepare(self) -> Collection[str]:
         """Load the stimulus folder if frames are to be searched for its pictures, and return their ids."""
@@ -126,6 +123,17 @@ class ReplaySink(Sink):
         frame = await self._core.registration.register(pixels, t_us, self._core.engine.gaze_px)
         self.take_frame(frame, latency)
         return frame.pose.state == "locked"
+
+    def take_stored_frame(self, frame: StoredFrame) -> None:
+        """Pass on a recording's scene frame, if the configuration shares frames."""
+        if self._core.config.camera.share and (lens := self.setup.lens):
+            self._core.hub.pass_stored_frame(frame, lens.size_px)
+
+    def mark(self, mark: Mark) -> None:
+        """Feed a marker that the file holds."""
+        hub = self._core.hub
+        self.feed(mark)
+        hub.recent.note_stored(hub.newest[Marker.topic])
 
     def add_blank(self, id: str, size_px: Size, regions: tuple[Region, ...]) -> None:
         """Make a picture known that has no pixels."""

@@ -1,25 +1,27 @@
 """Another tracker's file, with its video, opened for replay."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...client.protocol.messages import Stimulus
 from ...drivers.readers.gaze_file import FrameTime, GazeFile
 from ...drivers.recording.file import Header
 from ...drivers.video.file import Video
 from ...drivers.video.scene_frames import with_frames
 from ...models.geometry.screen import ScreenFacts, Size, image_to_screen
-from ...models.pipeline.inputs import Eye, Sample
+from ...models.pipeline.inputs import Eye, Hide, Sample, Show
 from ..config.geometry import Geometry
 from ..config.settings import Config
-from .replay_file import ReplayFile, Step
+from .replay_file import Landmark, ReplayFile, Step
 
 
 class TrackerFile(ReplayFile):
     """Its geometry is what its header says, except where the configuration says otherwise."""
 
-    def __init__(self, source: GazeFile, config: Config, video: Path | None) -> None:
+    def __init__(self, source: GazeFile, config: Config, video: Path | None, reopen: Callable[[], GazeFile]) -> None:
+        self._reopen = reopen  # A reader keeps the state of one reading at a time.
         self.path = source.path
         self.header = Header(participant=source.participant)
         self._source = source
@@ -56,6 +58,14 @@ class TrackerFile(ReplayFile):
         if self._area_px and (own_px := self._source.area_px):  # Fractions of the frame fit any size of it.
             steps = (_rescaled(step, own_px, self._area_px) for step in steps)
         return steps
+
+    def landmarks(self) -> Iterator[Landmark]:
+        """Yield its samples and messages, and the pictures that it names."""
+        for item in self._reopen().items():
+            if not isinstance(item, FrameTime):
+                yield item
+            if isinstance(item, Show | Hide):
+                yield Stimulus(t_us=item.t_us, stimulus=item.id if isinstance(item, Show) else None)
 
     def progress(self) -> float:
         """Return how much of the gaze has been read."""

@@ -208,8 +208,8 @@ class Recording:
         """Whether the latest reading has met no hole within this time."""
         return not any((hole.from_us or from_us) <= to_us and from_us <= (hole.to_us or to_us) for hole in self._holes)
 
-    def records(self, *, events: bool = False) -> Iterator[Record]:
-        """Yield the records in order, with or without the events that were published at the time.
+    def records(self, *, events: bool = False, topics: Collection[str] = ()) -> Iterator[Record]:
+        """Yield the records in order, with or without the events that were published at the time, or some `topics`.
 
         Where some are lost, inputs that restore the state stand in for them, and DamagedRecording is raised at the end.
         """
@@ -217,7 +217,7 @@ class Recording:
         holes = self._holes
         with self.path.open("rb") as file:
             reader = _Reader(file, Chunks(file))
-            for item in reader.read(EVENTS if events else FOLLOWED_EVENTS):
+            for item in reader.read(EVENTS if events else {*FOLLOWED_EVENTS, *topics}):
                 self.progress = reader.chunks.offset / self._size
                 if isinstance(item, Hole):
                     holes.append(item)
@@ -226,7 +226,7 @@ class Recording:
                 for record in mender.follow(item):
                     if not isinstance(record, Message):
                         yield record
-                    elif events:
+                    elif events or record.topic in topics:
                         yield discreet(record)  # The first release stored them as they were.
             if not reader.ended and (self.finished or reader.chunks.ends_in_damage()):
                 holes.append(Hole(reader.last_us, None))

@@ -20,6 +20,7 @@ from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import TOPICS
 from ....client.protocol.replies import Reply, RunReply
 from ....drivers.addresses import cannot_listen
+from ....drivers.recording.file import StoredFrame
 from ...config.settings import WebSettings
 from ...control.dispatch import Dispatcher, failure
 from ...control.request import MAX_LIST_BYTES, MAX_READ_BYTES, unknown_arguments
@@ -109,6 +110,10 @@ class WebServer(Output):
         """Offer it to the operator's preview."""
         self._preview.offer(frame)
 
+    def take_stored_frame(self, frame: StoredFrame, size_px: tuple[int, int]) -> None:
+        """Offer it to the operator's preview."""
+        self._preview.offer_stored(frame, size_px)
+
     def set_lossless(self, lossless: bool) -> None:
         """Say whether a page that is behind is waited for."""
         self._lossless = lossless
@@ -174,6 +179,8 @@ class WebServer(Output):
         page.topics = page.topics.union(new) if subscribing else page.topics.difference(request.topics)
         page.pings |= request.pings
         self._index()
+        if SCENE in new:
+            self._preview.repeat()
         for topic in new:
             self._hub.catch_up(topic, self, lambda it: page.send(it.topic, to_json(it).decode(), it))
             self._hub.subscribed.set()
