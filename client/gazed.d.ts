@@ -176,6 +176,18 @@ export interface Validation
   no_offset_reason: string | null;
 }
 
+export interface Playback {
+  state: "waiting" | "playing" | "paused" | "seeking" | "ended";
+  speed: number | "max";
+  progress: number;
+  /** Since the source's start. */
+  elapsed_us: number;
+  /** Null until the source has been read through once. */
+  duration_us: number | null;
+  /** The `elapsed_us` that a seek by time is on its way to. */
+  goal_us: number | null;
+}
+
 export interface Status
   extends Message,
     Numbers<"loss" | "lock" | "latency_us" | "camera_latency_us" | "camera_latency_doubt_us" | "screen_delay_us"> {
@@ -200,11 +212,7 @@ export interface Status
   last_run: { kind: Calibration["kind"]; state: "done" | "failed" | "cancelled"; message: string | null } | null;
   validation: Validation | null;
   recording: string | null;
-  replay: {
-    state: "waiting" | "playing" | "paused" | "seeking" | "ended";
-    speed: number | "max";
-    progress: number;
-  } | null;
+  replay: Playback | null;
   subscribed: string[];
   counts: Record<string, number>;
 }
@@ -220,6 +228,7 @@ export interface Scene extends Message {
   corners: Point[] | null;
   /** Base64. */
   jpeg: string;
+  others: Pose["others"];
 }
 
 export interface Topics {
@@ -277,6 +286,37 @@ export interface HelloReply extends Answered, Record<"station" | "control" | "ev
   pupil?: string;
 }
 
+export interface RecentShowing {
+  showing: number;
+  stimulus: string;
+  /** With its `regions` empty. */
+  stats: Omit<Stats, "topic"> | null;
+  fixations: Omit<Fixation, "topic">[];
+  unseen: Omit<Change, "topic">[];
+  /** Names of regions. */
+  changed: string[];
+}
+
+/** Lists have the newest last. Positions have no `clientX` or `pageX`. */
+export interface OverviewReply extends EpochReply {
+  utc_offset_us: number | null;
+  gaze: Omit<Gaze, "topic"> | null;
+  pose: Omit<Pose, "topic"> | null;
+  showings: RecentShowing[];
+  changes: Omit<Change, "topic">[];
+  markers: { t_us: number; label: string; stored: boolean }[];
+  saved: string | null;
+  replay: Playback | null;
+}
+
+export interface TimelineReply extends Answered {
+  start_us: number;
+  duration_us: number | null;
+  has_frames: boolean;
+  showings: { stimulus: string; elapsed_us: number; until_us: number }[];
+  markers: { label: string; elapsed_us: number }[];
+}
+
 /** The reply to each command. */
 export interface Replies
   extends Record<"forget" | "regions" | "participant" | "correct" | "screen", AppliedReply>,
@@ -286,6 +326,8 @@ export interface Replies
     Record<"calibrate" | "validate", Answered & { start_us: number }>,
     Record<"accept" | "cancel", Answered> {
   hello: HelloReply;
+  overview: OverviewReply;
+  timeline: TimelineReply;
   status: Answered & Omit<Status, "topic">;
   time: EpochReply & { utc_offset_us: number | null };
   latest: Answered & { message: Reply | null };

@@ -1,12 +1,19 @@
-// The operator's page. Labels and names come from users, so they are only ever set as text.
+// The operator's page. It is drawn anew from the daemon's state, many times a second.
 
+/** @import { Gaze, OverviewReply, Point, Scene, Status } from "./gazed.js" */
+/** @import { Picture } from "./pictures.js" */
 import { $, decode, figure, gazed, UNREACHABLE } from "./common.js";
-import { chooseMap, lookedAt, pictures } from "./pictures.js";
+import { showControls } from "./controls.js";
+import { chooseMap, pictures } from "./pictures.js";
+import { hasFinished, settled, state } from "./state.js";
+import { list, write } from "./text.js";
+import { showReplay } from "./timeline.js";
 import { drawPicture, drawScanpath, drawScene, pointedAt } from "./views.js";
 
-const LISTED_CHANGES = 5;
+const DRAW_MS = 40;
+const CONNECTING_MS = 1000; // A page that has just been opened is no fault.
+const STALE_FRAME_US = 1e6;
 const PHASES = { appeared: "unseen", seen: "seen", gone: "gone" };
-const SPEEDS = [0.25, 0.5, 1, 2, 4, 10, "max"];
 const POSES = {
   locked: "the picture is in view",
   absent: "no known picture on the screen",
@@ -14,158 +21,165 @@ const POSES = {
   searching: "searching for a picture",
 };
 
-const view = { frame: null, drawn: [], reach: [640, 480] };
-let refusal = null; // Of the operator's latest command.
-
-const element = (tag, text, className = "") => Object.assign(document.createElement(tag), { textContent: text, className });
-
-async function command(cmd, args) {
-  refusal = null;
-  const reply = await gazed.request(cmd, args).catch((error) => void (refusal = { part: cmd, message: error.message }));
-  showProblems();
-  return reply;
-}
+const scene = $("scene", HTMLCanvasElement);
+const map = $("map", HTMLSelectElement);
+/** @type {(Scene & { bitmap: ImageBitmap }) | null} */
+let frame = null;
+/** @type {Point} */
+let reached = [640, 480];
+/** @type {unknown[]} What the picture's canvas shows. */
+let drawn = [];
 
 function showProblems() {
-  const problems = gazed.status?.problems ?? [{ part: "gazed", message: "not connected", advice: UNREACHABLE }];
-  const items = [...problems, ...(refusal ? [refusal] : [])].map(({ part, message, advice }) => {
-    const item = element("li", "", "fault");
-    item.append(element("strong", `${part}: ${message}. `), advice ?? "");
-    return item;
-  });
-  if (items.map((item) => item.textContent).join("") !== $("problems").textContent) $("problems").replaceChildren(...items);
+  const isAway = !gazed.connected && !hasFinished() && performance.now() > CONNECTING_MS;
+  const away = { part: "gazed", message: "not connected", advice: UNREACHABLE };
+  const problems = [state.refusal, isAway && away, ...(state.status?.problems ?? [])];
+  list(
+    "problems",
+    problems.flatMap((it) => (it ? { lead: `${it.part}: ${it.message}.`, text: it.advice ?? "", kind: "fault" } : [])),
+  );
 }
 
+/** @param {Status | null} status */
 function showStatus(status) {
-  showProblems();
-  $("rate").textContent = figure(status?.rate_hz, " Hz");
-  $("loss").textContent = figure(status?.loss, "%", 100);
-  $("lock").textContent = figure(status?.lock, "%", 100);
-  $("latency").textContent = figure(status?.latency_us, " ms", 1e-3, 2);
-  $("delay").textContent = figure(status?.screen_delay_us, " ms", 1e-3);
-  $("delay").parentElement.hidden = status?.space !== "scene";
-  $("is-recording").hidden = !status?.recording;
-  if (!status) return;
-  $("station").textContent = `${status.station} · ${status.source} · ${status.model} saliency`;
-  $("simulated").hidden = !status.simulated;
-  $("replayed").hidden = !status.replayed;
-  $("scene-title").textContent = status.space === "scene" ? "Scene" : "Screen";
-  $("record").participant.placeholder = status.participant ?? "Participant"; // Who is recorded if it is left empty.
-  const offset = status.correction_px?.map((side) => side.toFixed(0)).join(", ");
-  $("seated").textContent = `${status.participant ?? "Nobody is named"} · ${offset ? `corrected by ${offset} px` : "no correction"}`;
-  $("record-button").textContent = status.recording ? "Stop" : "Record";
-  if (status.recording) $("path").textContent = `Recording to ${status.recording}`;
-  else if ($("path").textContent.startsWith("Recording")) $("path").textContent = ""; // Another client has stopped it.
-  $("replay").hidden = !status.replay;
-  $("record").hidden = $("calibrate").hidden = Boolean(status.replay);
-  if (status.replay) showReplay(status.replay);
+  const flowing = state.replay && state.replay.state !== "playing" ? null : status;
+  write("rate", figure(flowing?.rate_hz, " Hz"));
+  write("loss", figure(flowing?.loss, "%", 100));
+  write("lock", figure(flowing?.lock, "%", 100));
+  write("latency", figure(flowing?.latency_us, " ms", 1e-3, 2));
+  write("delay", figure(status?.screen_delay_us, " ms", 1e-3));
+  write("station", status ? `${status.station} · ${status.source} · ${status.model} saliency` : "");
+  write("scene-title", status?.space === "screen" ? "Screen" : "Scene");
+  $("delay-figure").hidden = status?.space !== "scene";
+  $("simulated").hidden = !status?.simulated;
+  $("replayed").hidden = !status?.replayed;
+  Object.assign($("calibrate", HTMLAnchorElement), { hidden: Boolean(state.replay), hash: location.hash });
 }
 
-function showReplay({ state, speed, progress }) {
-  $("replay-state").textContent = state;
-  $("progress").value = progress;
-  $("play").textContent = state === "playing" ? "Pause" : "Play";
-  if (document.activeElement === $("speed")) return;
-  const option = (value) => new Option(value === "max" ? value : `${value}×`, JSON.stringify(value), false, value === speed);
-  $("speed").replaceChildren(...[...new Set([...SPEEDS, speed])].map(option));
+/** @param {OverviewReply | null} overview */
+function showChanges(overview) {
+  const lines = (overview?.changes ?? []).toReversed().map(({ phase, stimulus, regions, rect, start_us, t_us }) => {
+    const where = regions.join(", ") || `${rect[2].toFixed(0)} × ${rect[3].toFixed(0)} px`;
+    const after = phase === "appeared" ? "" : `after ${figure(t_us - start_us, " s", 1e-6, 1)} · `;
+    return { lead: PHASES[phase], text: `${after}${where} · ${stimulus}`, kind: phase };
+  });
+  const unseen = overview?.showings.reduce((sum, showing) => sum + showing.unseen.length, 0);
+  list("changes", lines);
+  write("unseen", unseen ? `${unseen} unseen` : overview && !lines.length ? "none so far" : "");
 }
 
-function showStats(stats) {
-  $("fixations").textContent = figure(stats?.fixations);
-  $("duration").textContent = figure(stats?.fixation_mean_us, " ms", 1e-3);
-  $("seen").textContent = figure(stats?.saliency_seen, "%", 100);
+/**
+ * Stands in for an unknown size of screen or frame: as far as gaze and pictures have gone, within reason.
+ * @param {Pick<Gaze, "x" | "y"> | null} gaze
+ * @param {Picture[]} shown
+ */
+function reach(gaze, shown) {
+  const [x, y, width, height] = shown[0]?.shown.rect ?? [0, 0, 0, 0];
+  reached = [
+    Math.min(Math.max(reached[0], gaze?.x ?? 0, x + width), 3840),
+    Math.min(Math.max(reached[1], gaze?.y ?? 0, y + height), 2160),
+  ];
+  return reached;
 }
 
-/** List a change, or bring its line up to date. */
-function listChange({ epoch, id, phase, stimulus, regions, rect, start_us, t_us }) {
-  const others = [...$("changes").children].filter(({ dataset }) => dataset.epoch === `${epoch}` && dataset.id !== `${id}`);
-  const where = regions.join(", ") || `${rect[2].toFixed(0)} × ${rect[3].toFixed(0)} px`;
-  const after = phase === "appeared" ? "" : `after ${figure(t_us - start_us, " s", 1e-6, 1)} · `;
-  const item = element("li", "");
-  Object.assign(item.dataset, { epoch, id });
-  item.append(element("strong", PHASES[phase], phase), ` ${after}${where} · ${stimulus}`);
-  $("changes").replaceChildren(item, ...others.slice(0, LISTED_CHANGES - 1));
+/** @param {OverviewReply | null} overview */
+function whyNoFrame(overview) {
+  if (!overview || state.replay?.state === "ended") return "";
+  if (state.timeline?.has_frames === false) return "This source has no scene frames.";
+  if (overview.pose) return "Frames are shown only with camera.share = true.";
+  return state.replay ? "" : "No frames are coming in.";
 }
 
-function describe(picture) {
-  const among = gazed.latest("stimulus")?.others.length ? "in view" : "from the top";
-  const place = pictures.length > 1 ? ` · ${pictures.indexOf(picture) + 1} of ${pictures.length} ${among}` : "";
-  const unseen = pictures.reduce((sum, { changes }) => sum + changes.size, 0);
-  $("stimulus").textContent = picture ? `${picture.shown.stimulus} · showing ${picture.shown.showing}${place}` : "";
-  $("picture-note").textContent = picture ? picture.note : "No picture is being shown.";
-  $("unseen").textContent = unseen ? `${unseen} unseen` : $("changes").children.length ? "" : "none so far";
-  if (picture) showStats(picture.stats);
-}
-
-function addMarker({ label }) {
-  $("markers").prepend(element("li", `${new Date().toLocaleTimeString()} · ${label}`));
-  $("markers").children[4]?.remove();
-}
-
-function lateness(status) {
+/**
+ * @param {Status | null} status
+ * @param {OverviewReply | null} overview
+ * @param {Picture[]} shown
+ * @param {Omit<Gaze, "topic"> | null} gaze
+ */
+function showScene(status, overview, shown, gaze) {
+  let note = "";
+  if (status?.space === "scene") {
+    const isFresh = frame && frame.epoch === overview?.epoch && overview.t_us - frame.t_us < STALE_FRAME_US;
+    const [bitmap, pose] = isFresh ? [frame?.bitmap, frame] : [undefined, overview?.pose];
+    drawScene(scene, status.frame_size_px ?? reach(gaze, []), { bitmap, pose, gaze });
+    if (!isFresh) note = whyNoFrame(overview);
+  } else {
+    drawScene(scene, status?.screen_size_px ?? reach(gaze, shown), { pictures: shown, gaze });
+    if (status?.source === "pointer") note = "Move the mouse here to steer the simulated gaze.";
+    else if (status && !status.screen_size_px) {
+      note = "The screen's size is unknown. Set screen.size_px, or validate from the calibration page.";
+    }
+  }
   const [late, doubt] = [status?.camera_latency_us, status?.camera_latency_doubt_us].map((us) => figure(us, "", 1e-3));
-  return status?.camera_latency_doubt_us ? `frames ${late} ± ${doubt} ms late` : "";
+  const lateness = status?.camera_latency_doubt_us ? ` · frames ${late} ± ${doubt} ms late` : "";
+  write("scene-note", note);
+  write("pose", overview?.pose ? `${POSES[overview.pose.state]}${lateness}` : "");
 }
 
-/** Stands in for an unknown size of screen or frame: as far as gaze and pictures have gone, within reason. */
-function reach(gaze, rect) {
-  const far = [gaze?.x, gaze?.y].map((side, axis) => Math.max(side ?? 0, rect ? rect[axis] + rect[axis + 2] : 0));
-  return (view.reach = view.reach.map((side, axis) => Math.min(Math.max(side, far[axis]), [3840, 2160][axis])));
+/** @param {OverviewReply | null} overview */
+function whyNoPicture(overview) {
+  if (state.replay?.state === "ended") return "The replay has ended.";
+  if (state.replay?.state === "seeking") return "Seeking…";
+  return overview ? "No picture is being shown." : "";
+}
+
+/**
+ * Show the picture of the latest fixation, or else the top one.
+ * @param {OverviewReply | null} overview
+ * @param {Picture[]} shown
+ * @param {Omit<Gaze, "topic"> | null} gaze
+ */
+function showPicture(overview, shown, gaze) {
+  /** @param {Picture | undefined} picture */
+  const recentOf = (picture) => overview?.showings.find(({ showing }) => showing === picture?.shown.showing);
+  /** @param {Picture} picture */
+  const lastLook = (picture) => recentOf(picture)?.fixations.at(-1)?.id ?? 0;
+  const isSpread = Boolean(shown[0]?.shown.others.length); // Then the daemon has put that picture first.
+  const picture = (isSpread ? shown : shown.toSorted((one, other) => lastLook(other) - lastLook(one))).at(0);
+  const [recent, screen] = [recentOf(picture), state.status?.screen_size_px ?? null];
+  const canvas = $("picture", HTMLCanvasElement);
+  const layout = [recent?.changed, screen, canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
+  const layers = [picture?.shown, picture?.bitmap, picture?.map, JSON.stringify(layout)];
+  if (layers.some((layer, index) => layer !== drawn[index])) drawPicture(canvas, picture, screen, recent);
+  drawn = layers;
+  drawScanpath($("scanpath", HTMLCanvasElement), picture, screen, recent, gaze);
+
+  const among = `of ${shown.length} ${isSpread ? "in view" : "from the top"}`;
+  const place = picture && shown.length > 1 ? ` · ${shown.indexOf(picture) + 1} ${among}` : "";
+  write("stimulus", picture ? `${picture.shown.stimulus} · showing ${picture.shown.showing}${place}` : "");
+  write("picture-note", picture ? picture.note : whyNoPicture(overview));
+  write("fixations", figure(recent && (recent.stats?.fixations ?? 0)));
+  write("duration", figure(recent?.stats?.fixation_mean_us, " ms", 1e-3));
+  write("seen", figure(recent?.stats?.saliency_seen, "%", 100));
 }
 
 function draw() {
-  const [status, stimulus, gaze, pose] = ["status", "stimulus", "gaze", "pose"].map((topic) => gazed.latest(topic));
-  const fresh = view.frame && (status?.replay || performance.now() - view.frame.at < 1000) ? view.frame : null;
-  let note = "";
-  if (status?.space === "screen") {
-    drawScene($("scene"), status.screen_size_px ?? reach(gaze, stimulus?.rect), { pictures, gaze });
-    if (!status.screen_size_px) note = "The screen's size is unknown. Set screen.size_px, or validate from the calibration page.";
-    if (status.source === "pointer") note = "Move the mouse here to steer the simulated gaze.";
-  } else if (status) {
-    drawScene($("scene"), status.frame_size_px ?? reach(gaze), { frame: fresh?.bitmap, outline: (fresh ?? pose)?.corners, others: (fresh ?? pose)?.others, gaze });
-    if (!fresh) note = status.lock === null ? "No frames are coming in." : "Frames are shown only with camera.share = true.";
-  }
-  $("scene-note").textContent = note;
-  $("pose").textContent = status?.lock === null ? "" : [POSES[pose?.state], lateness(status)].filter(Boolean).join(" · ");
-  const picture = lookedAt();
-  const layers = [picture?.shown, picture?.bitmap, picture?.map, picture?.changed, `${status?.screen_size_px}`, innerWidth, devicePixelRatio];
-  if (layers.some((layer, index) => layer !== view.drawn[index])) drawPicture($("picture"), picture, status?.screen_size_px);
-  view.drawn = layers;
-  drawScanpath($("scanpath"), picture, status?.screen_size_px, gaze);
-  describe(picture);
-  setTimeout(() => requestAnimationFrame(draw), 40);
+  setTimeout(() => requestAnimationFrame(draw), DRAW_MS);
+  const overview = settled();
+  const shown = pictures.filter(({ epoch }) => epoch === overview?.epoch);
+  const isHeld = state.replay && state.replay.state !== "playing";
+  const heldGaze = state.replay?.state === "ended" ? null : overview?.gaze;
+  const gaze = (isHeld ? heldGaze : gazed.latest("gaze")) ?? null;
+  showProblems();
+  showStatus(state.status);
+  showControls();
+  showReplay();
+  showChanges(overview);
+  showScene(state.status, overview, shown, gaze);
+  showPicture(overview, shown, gaze);
 }
 
-function onSubmit(id, action) {
-  $(id).onsubmit = (event) => {
-    event.preventDefault();
-    action(Object.fromEntries([...new FormData($(id))].filter(([, value]) => value)));
-  };
-}
-
-onSubmit("record", async (labels) => {
-  if (!gazed.status?.recording) return command("record_start", labels);
-  const reply = await command("record_stop");
-  $("path").textContent = reply ? `Saved ${reply.path}` : "";
-});
-onSubmit("mark", async (fields) => (await command("mark", fields)) && $("mark").reset());
-onSubmit("replay", ({ showing }) => command("seek", { showing: Number(showing) }));
-$("play").onclick = () => command(gazed.status?.replay.state === "playing" ? "pause" : "resume");
-$("speed").onchange = () => command("speed", { speed: JSON.parse($("speed").value) });
-$("map").onchange = () => chooseMap($("map").value);
-$("scene").onpointermove = $("scene").onpointerleave = (event) => {
+map.onchange = () => chooseMap(map.value);
+scene.onpointermove = scene.onpointerleave = (event) => {
   if (gazed.status?.source !== "pointer") return;
-  command("point", { at: event.type === "pointermove" ? pointedAt(event, gazed.status.screen_size_px) : null });
+  const at = event.type === "pointermove" ? pointedAt(scene, event, gazed.status.screen_size_px ?? reached) : null;
+  gazed.request("point", { at }).catch(() => {}); // The next move tries again.
 };
-$("calibrate").hash = location.hash;
-
-gazed.on("status", showStatus);
-gazed.on("connection", ({ connected }) => connected || showStatus(null));
-gazed.on("change", listChange);
-gazed.on("marker", addMarker);
-gazed.on("scene", async ({ jpeg, corners, others }) => (view.frame = { bitmap: await decode(jpeg), corners, others, at: performance.now() }));
-for (const drawn of ["gaze", "pose"]) gazed.on(drawn, () => {});
-chooseMap($("map").value);
-showStats(null);
-setTimeout(() => showStatus(gazed.status), 500);
+gazed.on("scene", async (message) => {
+  const bitmap = await decode(message.jpeg);
+  frame?.bitmap.close();
+  frame = { ...message, bitmap };
+});
+gazed.on("gaze", () => {});
+chooseMap(map.value);
 draw();

@@ -1,67 +1,80 @@
-// What the operator's page knows of each shown picture: its pixels, map, fixations, statistics and changes.
+// The shown pictures on the operator's page, with their pixels and maps.
 
+/** @import { Stimulus } from "./gazed.js" */
 import { decode, gazed } from "./common.js";
+import { GazedError } from "./gazed.js";
 import { heat } from "./views.js";
 
-const SCANPATH_LENGTH = 20;
+/**
+ * @typedef {object} Picture
+ * @property {Omit<Stimulus, "topic">} shown Its part of the newest `stimulus` message.
+ * @property {number} epoch
+ * @property {string} note Why there is no `bitmap`.
+ * @property {ImageBitmap} [bitmap]
+ * @property {string} [jpeg] What `bitmap` was decoded from.
+ * @property {string | null} [fetched] The digest whose pixels were asked for last.
+ * @property {number} [repaintedMs]
+ * @property {boolean} [isPrivate]
+ * @property {HTMLCanvasElement} [map]
+ */
+
+const MAPS = /** @type {const} */ (["map.saliency", "map.fixations", "map.prediction", "map.unseen"]);
 const REFRESH_MS = 300;
 const SETTLE_MS = 1500; // A recording's JPEG of a repaint may come this long after the repaint.
 
-/** The one that is looked at first, and a stack from the top down. Each one's `shown` is its part of the newest `stimulus` message. */
+/** @type {Picture[]} The one that is looked at first, and a stack from the top down. */
 export let pictures = [];
-let looked = null;
 let isRefreshing = false;
 let stopMap = () => {};
 
-/** Return the picture of the latest fixation, or else the top one. */
-export const lookedAt = () => (pictures.includes(looked) ? looked : pictures[0]);
-
-/** Keep the maps of this topic, or none. */
-export function chooseMap(topic) {
+/**
+ * Keep the maps of this topic, or none.
+ * @param {string} name
+ */
+export function chooseMap(name) {
   stopMap();
-  for (const picture of pictures) picture.map = null;
-  stopMap = topic ? onPicture(topic, (picture, map) => (picture.map = heat(map))) : () => {};
-}
-
-function onPicture(topic, listener) {
-  return gazed.on(topic, (message) => {
-    const picture = pictures.find(({ shown }) => shown.showing === message.showing);
-    if (picture) listener(picture, message);
+  stopMap = () => {};
+  for (const picture of pictures) picture.map = undefined;
+  const topic = MAPS.find((it) => it === name);
+  if (!topic) return;
+  stopMap = gazed.on(topic, (map) => {
+    const picture = pictures.find(({ shown, epoch }) => shown.showing === map.showing && epoch === map.epoch);
+    if (picture) picture.map = heat(map);
   });
 }
 
+/** @param {Stimulus} top */
 function arrange(top) {
   const before = pictures.filter(({ epoch }) => epoch === top.epoch);
   pictures = (top.stimulus === null ? [] : [top, ...top.others].flatMap((it) => [it, ...it.under])).map((shown) => {
-    const picture = before.find((known) => known.shown.showing === shown.showing) ?? {
-      epoch: top.epoch,
-      note: "", // Why there is no `bitmap`.
-      fixations: new Map(),
-      changes: new Map(), // The unseen ones' rects, by id.
-      changed: new Set(), // Names of regions. It is replaced and never altered, so that a redraw can tell.
-    };
-    if (picture.shown && picture.shown.digest !== shown.digest) picture.repaintedAt = performance.now();
+    const picture = before.find((known) => known.shown.showing === shown.showing);
+    if (!picture) return { shown, epoch: top.epoch, note: "" };
+    if (picture.shown.digest !== shown.digest) picture.repaintedMs = performance.now();
     return Object.assign(picture, { shown });
   });
-  if (top.others.length) looked = null;
   if (pictures.some((picture) => !before.includes(picture))) refresh();
 }
 
-function isStale({ shown, fetched, repaintedAt, isPrivate }) {
+/** @param {Picture} picture */
+function isStale({ shown, fetched, repaintedMs = -Infinity, isPrivate }) {
   if (shown.digest === "live") return !isPrivate;
-  return shown.digest !== fetched || (gazed.status?.replayed && performance.now() - repaintedAt < SETTLE_MS);
+  return shown.digest !== fetched || (gazed.status?.replayed && performance.now() - repaintedMs < SETTLE_MS);
 }
 
+/** @param {Picture} picture */
 async function fetchPixels(picture) {
   const { stimulus: id, digest } = picture.shown;
-  const lack = (why) => Object.assign(picture, { fetched: digest, bitmap: null, jpeg: null, note: `The pixels are ${why}.` });
+  /** @param {string} why */
+  const lack = (why) =>
+    Object.assign(picture, { fetched: digest, bitmap: undefined, jpeg: undefined, note: `The pixels are ${why}.` });
   if (digest === null) return lack("unknown: gazed was given only this picture's size");
   try {
     const { jpeg } = await gazed.request("picture", { id });
     if (jpeg !== picture.jpeg) Object.assign(picture, { bitmap: await decode(jpeg), jpeg });
     Object.assign(picture, { fetched: digest, note: "" });
-  } catch ({ code }) {
+  } catch (error) {
     // After any other error, the picture has gone or is asked for again.
+    const code = error instanceof GazedError && error.code;
     picture.isPrivate = code === "not_allowed";
     if (picture.isPrivate) lack("private. They are shown only with screen.share = true");
     if (code === "not_found") lack(gazed.status?.replayed ? "unknown: the recording does not hold them" : "unknown");
@@ -76,22 +89,7 @@ async function refresh() {
 }
 
 gazed.on("stimulus", arrange);
-gazed.on("connection", ({ connected }) => connected || (pictures = []));
-gazed.on("fixation", (fixation) => {
-  const picture = pictures.find(({ shown }) => shown.stimulus === fixation.stimulus);
-  if (!picture) return;
-  const { fixations } = (looked = picture);
-  fixations.set(fixation.id, fixation);
-  if (fixations.size > SCANPATH_LENGTH) fixations.delete(fixations.keys().next().value);
-});
-onPicture("stats", (picture, stats) => {
-  picture.stats = stats;
-  picture.changed = new Set(stats.regions.filter(({ changed }) => changed).map(({ name }) => name));
-});
-onPicture("region", (picture, { region }) => (picture.changed = new Set([...picture.changed].filter((name) => name !== region))));
-onPicture("change", (picture, { phase, id, rect, regions }) => {
-  if (phase !== "appeared") return picture.changes.delete(id);
-  picture.changes.set(id, rect);
-  picture.changed = new Set([...picture.changed, ...regions]);
+gazed.on("connection", ({ connected }) => {
+  if (!connected) pictures = [];
 });
 setInterval(refresh, REFRESH_MS);
