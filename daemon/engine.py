@@ -88,6 +88,10 @@ class Engine:
         for input in restated:
             self.feed(replace(input, t_us=input.t_us if type(input) is inputs.Registered else t_us, arrival_us=t_us))
 
+    def renumber_fixations(self, next_id: int) -> None:
+        """Carry on from this id, after a replay has passed over samples."""
+        self._pipeline.renumber_fixations(next_id)
+
     def set_up(self) -> None:
         """Tell the pipeline of a change in `geometry`."""
         setup = self.geometry.setup(self.now_us())

@@ -1,6 +1,7 @@
 """What has just happened, for a client that comes late: it is the same whenever that client began to listen."""
 
 from collections import deque
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from ..client.protocol.attention import Change, RegionEvent, Stats
@@ -64,6 +65,10 @@ class Recent:
         for recent in self.markers:
             if recent.message is marker:
                 recent.is_stored = is_stored
+
+    def forget_changes(self, showings: Container[int]) -> None:
+        """Drop those of these showings, whose gaze was passed over."""
+        self.changes = {id: change for id, change in self.changes.items() if change.showing not in showings}
 
     def _take_change(self, change: Change) -> None:
         _keep(self.changes, change, CHANGES)

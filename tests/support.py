@@ -12,8 +12,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from gazed.client import Stimulus
 from gazed.client.testing import FREE_PORTS as FREE_SETTINGS
 from gazed.client.testing import wait_until
+from gazed.drivers.recording.file import Header, RecordingWriter
+from gazed.models.geometry.screen import ScreenFacts
+from gazed.models.pipeline import inputs
 
 ROOT = Path(__file__).parents[1]
 # Written by the first release: a remote and a head-mounted recording, and its config.toml.
@@ -26,6 +30,7 @@ FREE_PORTS = [f"--set={key}={value}" for key, value in FREE_SETTINGS.items()]
 SCREEN = {"screen.size_px": [1280, 1024], "screen.size_mm": [376, 301], "screen.distance_mm": 700}
 PUSH = {"tracker.driver": "push", **SCREEN}
 ON_SCREEN = [f"{key}={value}" for key, value in SCREEN.items()]  # The screen, as `load_config` takes it.
+PLACES = (300, 300), (900, 320), (640, 512), (350, 760), (950, 700)
 
 
 def gazed(*arguments, **options):
@@ -80,12 +85,31 @@ def problems(daemon):
 
 def write_gaze(path, samples, stimulus=None):
     """A plain CSV at 50 Hz, whose gaze rests for 400 ms in each of five places in turn."""
-    places = ((300, 300), (900, 320), (640, 512), (350, 760), (950, 700))
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["t_us", "x", "y", *(["stimulus"] if stimulus else [])])
         for index in range(samples):
-            writer.writerow([index * 20_000, *places[index // 20 % 5], *([stimulus] if stimulus else [])])
+            writer.writerow([index * 20_000, *PLACES[index // 20 % 5], *([stimulus] if stimulus else [])])
+    return path
+
+
+def three_showings(folder):
+    """A recording of `a`, `b` and `c` for 10 s each, with a marker at each start. Its showings count from 3."""
+    path, start_us = folder / "three.mcap", 7_000_000
+    with path.open("wb") as file:
+        writer = RecordingWriter(file, Header(), start_us)
+        writer.write(inputs.Start(start_us, start_us, first_showing=3))
+        writer.write(inputs.Setup(start_us, start_us, "screen", 40.0, ScreenFacts((1280, 1024), (376, 301), 700)))
+        for index in range(1501):
+            t_us = start_us + index * 20_000
+            if index in (0, 500, 1000):
+                id = "abc"[index // 500]
+                writer.write(inputs.Picture(t_us, t_us, id, inputs.NO_PIXELS, (1280, 1024)))
+                writer.write(inputs.Show(t_us, t_us, id))
+                writer.write(Stimulus(t_us=t_us, stimulus=id, showing=3 + index // 500))
+                writer.write(inputs.Mark(t_us, t_us, f"to {id}"))
+            writer.write(inputs.Sample(t_us, t_us, *PLACES[index // 20 % 5]))
+        writer.finish()
     return path
 
 

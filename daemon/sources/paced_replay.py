@@ -11,7 +11,7 @@ from typing import Literal
 from ...client.protocol.commands import Seek, Speed
 from ...client.protocol.errors import GazedError, RequestError
 from ...client.protocol.messages import Playback, Problem
-from ...models.pipeline.inputs import Sample
+from ...models.pipeline.inputs import Sample, Tick
 from ..hub import Hub
 from ..worker import Worker
 from .replay import ReplaySource
@@ -21,6 +21,7 @@ from .timeline import ReplayClock, Timeline
 
 _SETTLE_S = 0.25  # After a first subscription, for the rest of that subscriber's to arrive.
 _SEEK_SLICE_S = 0.004  # A seek lets the event loop turn this often.
+_RUN_UP_US = 30_000_000  # A seek plays this much gaze before the showings that it lands in, for the detector to settle.
 _SURVEYED_AT_ONCE = 2000
 
 
@@ -64,6 +65,8 @@ class PacedReplay(ReplaySource):
         self._arrival: asyncio.Future[None] | None = None  # If somebody waits for the seek.
         self._begun: list[int] = []  # The numbers of the showings so far,
         self._open: set[int] = set()  # and of those that have not ended.
+        self._skipped_us = 0  # Seeks have passed over samples up to this time,
+        self._skipped_showings: set[int] = set()  # which were these showings'.
         self.timeline: Timeline | None = None  # Until the whole source has been surveyed.
 
     def playback(self) -> Playback:
@@ -191,13 +194,14 @@ class PacedReplay(ReplaySource):
         super()._rewind()
         self._open = self._sink.showing_numbers
         self._begun = sorted(self._open)
+        self._skipped_us, self._skipped_showings = 0, set()
 
     async def _seek(self) -> None:
         """Play silently up to the goal, so that what follows is just what a full replay gives."""
         self._hub.muted, goal, found = True, None, False
         while self._goal and self._goal is not goal:  # A seek that nobody waits for gives way to the next.
             goal = self._goal
-            if self._state == "ended" or self._is_past(goal):
+            if self._state == "ended" or self._is_past(goal) or self._needed_from_us(goal) < self._skipped_us:
                 self._rewind()
             self._state = "seeking"
             found = await self._approach(goal)
@@ -208,6 +212,7 @@ class PacedReplay(ReplaySource):
             self._paused = True
         arrival, self._arrival = self._arrival, None
         self._goal, self._anchor, self._state = None, None, "paused" if self._paused else "playing"
+        self._hub.recent.forget_changes(self._skipped_showings)
         self._hub.unmute()
         if arrival and refusal:
             arrival.set_exception(refusal)
@@ -224,23 +229,52 @@ class PacedReplay(ReplaySource):
     def _has_begun(self, goal: _Goal) -> bool:
         return goal.showing in self._open or (goal.nth is not None and goal.nth <= len(self._begun))
 
+    def _needed_from_us(self, goal: _Goal) -> int:
+        """Return from when samples bear on what follows the goal. Only a recording's time line can rule any out."""
+        timeline, goal_us = self.timeline, goal.elapsed_us
+        if timeline is None or not self.is_exact or self.file.has_frames or self.has_screen:
+            return 0
+        if goal.nth and goal.nth <= len(timeline.showings):
+            goal_us = timeline.showings[goal.nth - 1]["elapsed_us"]
+        return max(timeline.history_from_us(min(goal_us or 0, timeline.duration_us)) - _RUN_UP_US, 0)
+
     async def _approach(self, goal: _Goal) -> bool:
-        """Play up to the goal, unless another replaces it. Return false if the source has no such showing."""
+        """Go up to the goal, unless another replaces it. Return false if the source has no such showing."""
+        clock, needed_us = self._clock, self._needed_from_us(goal)
+        if needed_us - clock.elapsed_us > _RUN_UP_US:
+            await self._advance(goal, needed_us, with_samples=False)
+            self._skipped_us, self._skipped_showings = clock.elapsed_us, set(self._begun)
+        if self._skipped_us and self.timeline:
+            await self._advance(goal, needed_us + _RUN_UP_US - 1)
+            if next_id := self.timeline.next_fixation(clock.elapsed_us):
+                self._sink.renumber_fixations(next_id)
+        return await self._advance(goal, goal.elapsed_us) or goal.elapsed_us is not None
+
+    async def _advance(self, goal: _Goal, until_us: int | None, *, with_samples: bool = True) -> bool:
+        """Play up to this time or to the goal's showing. Return false if the source ends first."""
         clock, turned_s = self._clock, time.monotonic()
         while self._goal is goal and not self._has_begun(goal):
             if not self._batch and not await self._has_more():
-                return goal.elapsed_us is not None
-            if goal.elapsed_us is not None and self._next_us - clock.t_us > goal.elapsed_us - clock.elapsed_us:
-                clock.t_us += goal.elapsed_us - clock.elapsed_us
+                return False
+            if until_us is not None and self._next_us - clock.t_us > (left_us := until_us - clock.elapsed_us):
+                clock.t_us += max(left_us, 0)
                 break
-            if type(self._batch[0]) is Sample:
+            if type(step := self._batch[0]) is not Sample:
+                await self._play_step()
+            elif with_samples:
                 self._play_sample()
             else:
-                await self._play_step()
+                self._pass_over(step)
             if time.monotonic() - turned_s > _SEEK_SLICE_S:
                 await asyncio.sleep(0)
                 turned_s = time.monotonic()
         return True
+
+    def _pass_over(self, sample: Sample) -> None:
+        self._batch.popleft()
+        self._clock.t_us = max(self._clock.t_us, sample.arrival_us)
+        if self.file.geometry.space == "scene":  # Time ends the showing of a picture that is out of sight.
+            self._sink.feed(Tick(sample.t_us, sample.arrival_us))
 
     async def _has_more(self) -> bool:
         with suppress(GazedError):  # Damage ends a replay only once that is played to its end.

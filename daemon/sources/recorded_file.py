@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...client.protocol.errors import GazedError
-from ...client.protocol.messages import LIVE_DIGEST, Stimulus
+from ...client.protocol.messages import LIVE_DIGEST, Fixation, Stimulus
 from ...drivers.readers.gaze_file import SceneFrame
 from ...drivers.recording.file import Header, Recording, StoredFrame, StoredImage
 from ...drivers.recording.records import Record, StoredPixels
@@ -82,9 +82,9 @@ class RecordedFile(ReplayFile):
         return _steps_of(self._participant, self._all_steps(), self.recording.header.participant)
 
     def landmarks(self) -> Iterator[Landmark]:
-        """Yield the inputs, and the `stimulus` messages that were published at the time."""
-        records = Recording(self.path).records(topics=[Stimulus.topic])
-        found = (record for record in records if isinstance(record, inputs.Input | Stimulus))
+        """Yield the inputs, and the `stimulus` and `fixation` messages that were published at the time."""
+        records = Recording(self.path).records(topics=[Stimulus.topic, Fixation.topic])
+        found = (record for record in records if isinstance(record, Landmark))
         if self._participant is None:
             return found
         return _steps_of(self._participant, found, self.recording.header.participant)

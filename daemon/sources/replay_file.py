@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ...client.protocol.messages import Stimulus
+from ...client.protocol.messages import Fixation, Stimulus
 from ...drivers.readers.gaze_file import ClockReset, SceneFrame
 from ...drivers.recording.file import Header, StoredFrame
 from ...drivers.recording.records import StoredPixels
@@ -24,7 +24,8 @@ class ScreenFrame(NamedTuple):
 
 
 Step = inputs.Input | SceneFrame | ScreenFrame | StoredFrame | StoredPixels | ClockReset
-Landmark = inputs.Input | ClockReset | Stimulus  # The inputs give the time, and each Stimulus what is in view then.
+# The inputs give the time, and each Stimulus what is in view then. A recording also has the fixations that it had live.
+Landmark = inputs.Input | ClockReset | Stimulus | Fixation
 
 
 class ReplayFile(ABC):

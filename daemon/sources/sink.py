@@ -129,6 +129,10 @@ class ReplaySink(Sink):
         if self._core.config.camera.share and (lens := self.setup.lens):
             self._core.hub.pass_stored_frame(frame, lens.size_px)
 
+    def renumber_fixations(self, next_id: int) -> None:
+        """Carry on from this id, after samples have been passed over."""
+        self._core.engine.renumber_fixations(next_id)
+
     def mark(self, mark: Mark) -> None:
         """Feed a marker that the file holds."""
         hub = self._core.hub

@@ -1,9 +1,11 @@
 """A source's length, showings and markers, found by reading it once without playing it."""
 
+from array import array
+from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...client.protocol.messages import Stimulus
+from ...client.protocol.messages import Fixation, Stimulus
 from ...client.protocol.replies import TimelineMarker, TimelineShowing
 from ...drivers.readers.gaze_file import ClockReset
 from ...models.pipeline import inputs
@@ -44,11 +46,24 @@ class Timeline:
         self.markers: list[TimelineMarker] = []
         self._clock = ReplayClock(start_us)
         self._open: dict[object, TimelineShowing] = {}  # By number, or in a tracker's file by id.
+        self._fixation_us, self._fixation_ids = array("q"), array("q")  # When each was announced.
 
     @property
     def duration_us(self) -> int:
         """The length of what has been taken."""
         return self._clock.elapsed_us
+
+    def history_from_us(self, elapsed_us: int) -> int:
+        """Return from when gaze counts in the showings that are open at this time."""
+        if len(self.showings) == MAX_ENTRIES:
+            return 0
+        open_then = (it for it in self.showings if it["elapsed_us"] <= elapsed_us <= it["until_us"])
+        return min((it["elapsed_us"] for it in open_then), default=elapsed_us)
+
+    def next_fixation(self, elapsed_us: int) -> int | None:
+        """Return the id that the next fixation had live at this time, if the source tells."""
+        count = bisect_right(self._fixation_us, elapsed_us)
+        return self._fixation_ids[count - 1] + 1 if count else None
 
     def take(self, landmarks: Iterable[Landmark]) -> None:
         """Take the next ones."""
@@ -56,6 +71,10 @@ class Timeline:
         for it in landmarks:
             if isinstance(it, Stimulus):
                 self._show({shown.showing or shown.stimulus: shown.stimulus or "" for shown in it.in_view})
+            elif isinstance(it, Fixation):
+                if it.phase == "start":
+                    self._fixation_us.append(clock.elapsed_us)
+                    self._fixation_ids.append(it.id)
             elif isinstance(it, ClockReset) or (isinstance(it, inputs.Start) and it.t_us < clock.t_us):
                 clock.reset(it.t_us, clock.elapsed_us)
                 before = {key: showing["stimulus"] for key, showing in self._open.items()}

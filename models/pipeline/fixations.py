@@ -141,6 +141,12 @@ class FixationTracker:
             yield from self._announce(now_us, boundary)
         self._movements.interrupt()
 
+    def renumber(self, next_id: int) -> None:
+        """Carry on as if the fixations so far had led up to this id."""
+        self.next_id = next_id
+        if self._open:
+            self._open.id = next_id - 1
+
     def note_correction(self) -> None:
         """The offset has changed, so the way from the previous fixation to the next is no saccade's."""
         self._movements.interrupt()

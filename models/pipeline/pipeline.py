@@ -38,6 +38,10 @@ class Pipeline:
         """Return the Start that carries the numbering of fixations, showings and changes on."""
         return inputs.Start(t_us, t_us, self._fixations.next_id, self.showings.next_number, self.showings.next_change)
 
+    def renumber_fixations(self, next_id: int) -> None:
+        """Carry on from this id, after a replay has passed over samples."""
+        self._fixations.renumber(next_id)
+
     def restated(self, *, poses: bool) -> list[inputs.Input]:
         """Return the inputs that show the same pictures again after a Start. Only the poses have their right times."""
         return self.surfaces.restated(poses=poses)

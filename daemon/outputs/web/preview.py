@@ -14,7 +14,7 @@ from ...stimuli.registration import RegisteredFrame
 from .backlog import SCENE
 
 PERIOD_S = 0.1
-_STALE_US = 1_000_000
+_STALE_US = 2_000_000  # No frame has come for this long, so the last one says nothing of the present.
 _PIXELS = 752 * 480
 
 
@@ -31,6 +31,7 @@ class Scene(Message, kw_only=True):
 
 class _Frame(NamedTuple):
     t_us: int
+    offered_us: int
     size_px: tuple[int, int]
     jpeg: Callable[[], bytes]  # Call it on a worker.
 
@@ -49,11 +50,11 @@ class Preview:
 
     def offer(self, frame: RegisteredFrame) -> None:
         """Keep a camera's or a video's frame."""
-        self._frame = _Frame(frame.pose.t_us, frame.lens.size_px, partial(_jpeg, frame))
+        self._frame = _Frame(frame.pose.t_us, self._hub.now_us(), frame.lens.size_px, partial(_jpeg, frame))
 
     def offer_stored(self, frame: StoredFrame, size_px: tuple[int, int]) -> None:
         """Keep a recording's frame."""
-        self._frame = _Frame(frame.t_us, size_px, lambda: frame.jpeg)
+        self._frame = _Frame(frame.t_us, self._hub.now_us(), size_px, lambda: frame.jpeg)
 
     def repeat(self) -> None:
         """Send the present frame again, for a new subscriber."""
@@ -67,7 +68,7 @@ class Preview:
             frame, pose, epoch = self._frame, hub.newest.get(ScenePose.topic), hub.epoch
             if not frame or hub.muted or self._sent == (frame, epoch) or not self._output.wants(SCENE):
                 continue
-            if 0 <= hub.now_us() - frame.t_us <= _STALE_US:
+            if 0 <= hub.now_us() - frame.offered_us <= _STALE_US:
                 self._sent, seq = (frame, epoch), seq + 1
                 corners, others = (pose.corners, pose.others) if isinstance(pose, ScenePose) else (None, ())
                 jpeg, t_us, size_px = await asyncio.to_thread(frame.jpeg), frame.t_us, frame.size_px

@@ -12,7 +12,7 @@ import { drawPicture, drawScanpath, drawScene, pointedAt } from "./views.js";
 
 const DRAW_MS = 40;
 const CONNECTING_MS = 1000; // A page that has just been opened is no fault.
-const STALE_FRAME_US = 1e6;
+const STALE_FRAME_US = 2e6;
 const PHASES = { appeared: "unseen", seen: "seen", gone: "gone" };
 const POSES = {
   locked: "the picture is in view",
@@ -23,7 +23,7 @@ const POSES = {
 
 const scene = $("scene", HTMLCanvasElement);
 const map = $("map", HTMLSelectElement);
-/** @type {(Scene & { bitmap: ImageBitmap }) | null} */
+/** @type {(Scene & { bitmap: ImageBitmap, cameUs?: number }) | null} */
 let frame = null;
 /** @type {Point} */
 let reached = [640, 480];
@@ -82,12 +82,22 @@ function reach(gaze, shown) {
   return reached;
 }
 
+/**
+ * Whether the newest frame came lately, on the daemon's clock. That stands still in a paused replay.
+ * @param {OverviewReply} overview
+ */
+function isCurrent({ epoch, t_us }) {
+  if (frame?.epoch !== epoch) return false;
+  frame.cameUs ??= t_us;
+  return t_us - frame.cameUs < STALE_FRAME_US;
+}
+
 /** @param {OverviewReply | null} overview */
 function whyNoFrame(overview) {
   if (!overview || state.replay?.state === "ended") return "";
   if (state.timeline?.has_frames === false) return "This source has no scene frames.";
-  if (overview.pose) return "Frames are shown only with camera.share = true.";
-  return state.replay ? "" : "No frames are coming in.";
+  if (!state.replay && state.status?.lock === null) return "No frames are coming in.";
+  return frame ? "" : "Frames are shown only with camera.share = true.";
 }
 
 /**
@@ -99,7 +109,7 @@ function whyNoFrame(overview) {
 function showScene(status, overview, shown, gaze) {
   let note = "";
   if (status?.space === "scene") {
-    const isFresh = frame && frame.epoch === overview?.epoch && overview.t_us - frame.t_us < STALE_FRAME_US;
+    const isFresh = overview && isCurrent(overview);
     const [bitmap, pose] = isFresh ? [frame?.bitmap, frame] : [undefined, overview?.pose];
     drawScene(scene, status.frame_size_px ?? reach(gaze, []), { bitmap, pose, gaze });
     if (!isFresh) note = whyNoFrame(overview);
@@ -179,6 +189,9 @@ gazed.on("scene", async (message) => {
   const bitmap = await decode(message.jpeg);
   frame?.bitmap.close();
   frame = { ...message, bitmap };
+});
+gazed.on("connection", () => {
+  frame = null;
 });
 gazed.on("gaze", () => {});
 chooseMap(map.value);

@@ -1,13 +1,18 @@
 """The operator's page in Chromium."""
 
+import re
+import signal
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from gazed.client.testing import Daemon, private_daemon, wait_until
-from tests.support import free_port, png, write_gaze
+from tests.support import SCREEN, free_port, three_showings, with_patch, write_gaze
 
 HTML = "<img src=x onerror=alert(1)>"
+LAPTOP = {"width": 1366, "height": 650}
+TOLD = "path", "seated", "markers", "changes", "unseen", "stimulus", "fixations", "duration", "time", "problems"
 COLOURS = """(id) => {
   const canvas = document.getElementById(id);
   const pixels = canvas.width ? canvas.getContext("2d").getImageData(0, 0, 600, 300).data.buffer : 0;
@@ -16,9 +21,10 @@ COLOURS = """(id) => {
 expect.set_options(timeout=20_000)
 
 
-def test_it_shows_the_demo_and_computes_only_the_chosen_map(page):
+def test_it_shows_the_demo_computes_only_the_chosen_map_and_replays_frames_if_they_are_shared(page):
     with Daemon("demo") as daemon:
         page.goto(daemon.hello["web"])
+        daemon.client.record_start(frames=True)
         expect(page.locator("#simulated")).to_be_visible()
         expect(page.locator("#pose")).to_have_text("the picture is in view")
         for canvas in ("scene", "picture"):
@@ -26,22 +32,107 @@ def test_it_shows_the_demo_and_computes_only_the_chosen_map(page):
         for topic in ("map.unseen", "map.prediction"):
             page.select_option("#map", topic)
             wait_until(lambda topic=topic: [t for t in daemon.client.status()["subscribed"] if "." in t] == [topic])
+        t_us, path = daemon.client.latest("pose").t_us, daemon.client.record_stop()["path"]
+        daemon.process.terminate()
+        for share in (True, False):
+            with private_daemon(path, settings={"camera.share": share}) as replay:
+                replay.client.seek(t_us=t_us + 500_000)
+                page.goto(replay.hello["web"])
+                expect(page.locator("#pose")).not_to_be_empty()
+                expect(page.locator("#scene-note")).to_have_text(re.compile("^$" if share else "camera.share"))
+                assert (page.evaluate(COLOURS, "scene") > 2000) == share
 
 
-def test_it_records_and_marks_and_labels_stay_text(page):
-    with private_daemon() as daemon:
+def texts(page):
+    return {id: page.text_content(f"#{id}") for id in TOLD}
+
+
+def agrees(page, **wanted):
+    """This page, a second one and then a reload all say the same, and that includes what is wanted."""
+    for id, text in wanted.items():
+        expect(page.locator(f"#{id}")).to_contain_text(text)
+    with page.context.new_page() as second:
+        second.goto(page.url)
+        wait_until(lambda: texts(second) == texts(page), 20, "a second page to agree")
+        told = texts(second)
+    page.reload()
+    wait_until(lambda: texts(page) == told, 20, "a reloaded page to agree")
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollHeight <= innerHeight")
+
+
+def test_recordings_markers_and_changes_are_the_daemons_and_labels_stay_text(page):
+    page.set_viewport_size(LAPTOP)
+    with private_daemon(settings=SCREEN) as daemon:
+        client = daemon.client
         page.goto(daemon.hello["web"])
-        daemon.client.show(HTML, png(), regions=[{"name": HTML, "rect": [0, 0, 50, 50]}])
-        expect(page.locator("#stimulus")).to_contain_text(HTML)
+        page.fill("[name=label]", "early")
+        page.dblclick("text='Mark'")
+        expect(page.locator("#markers")).to_have_text(re.compile(r"^[\d:]+ not recorded early$"))
         page.fill("[name=participant]", HTML)
-        page.click("#record-button")
+        page.dblclick("#record-button", delay=100)
         expect(page.locator("#is-recording")).to_be_visible()
+        page.evaluate("document.forms.record.requestSubmit()")  # As Enter does, were the fields not disabled.
+        expect(page.locator("#problems")).to_contain_text("record_start: already recording")
+        expect(page.locator("[name=trial]")).to_be_disabled()
+        assert fits(page)
         page.fill("[name=label]", HTML)
         page.press("[name=label]", "Enter")
-        expect(page.locator("#markers")).to_contain_text(HTML)
+        expect(page.locator("#markers li").first).to_have_text(re.compile(rf"^[\d:]+ {re.escape(HTML)}$"))
+        client.show(HTML, size_px=(1280, 1024), regions=[{"name": HTML, "rect": [0, 0, 200, 200]}])
+        daemon.follow([((600, 600), 400), ((900, 600), 400)])
+        client.request("update", id=HTML, changes=[{"rect": [9, 9, 50, 50]}])
+        path = client.status()["recording"]
+        agrees(page, path=f"Recording to {path}", changes=f"unseen {HTML}", fixations="2", stimulus=HTML)
+        client.record_stop()
+        agrees(page, path=f"Saved {path}", changes="gone", fixations="0")
+        page.press("[name=trial]", "Enter")
+        page.dblclick("#stop-button", delay=100)
+        expect(page.locator("#path")).to_contain_text("Saved")
+        assert len(list(daemon.folder.glob("*.mcap"))) == 2 and not client.status()["recording"]
+        assert page.locator("img").count() == 0 and page.text_content("#problems") == ""
+
+
+FULL_DISK = """
+    import os
+    from gazed.daemon.outputs.open_recording import OpenRecording
+    write = OpenRecording.write
+    def failing(self, batch, last):
+        if any(getattr(record, "label", "") == "lost" for record in batch):
+            self.file.close()
+            raise OSError(28, os.strerror(28))
+        return write(self, batch, last=last)
+    OpenRecording.write = failing
+"""
+
+
+def test_a_token_a_hang_a_restart_and_a_full_disk_are_all_told(page, tmp_path):
+    token = "a token of some length"
+    settings = {"tracker.driver": "pointer", "web.listen": f"127.0.0.1:{free_port()}", "web.token": token}
+    with Daemon("run", settings=settings) as daemon:
+        page.goto(daemon.hello["web"])
+        expect(page.locator("#problems")).to_contain_text("#token=")
+        page.evaluate("(token) => { location.hash = `token=${token}` }", token)
         page.click("#record-button")
-        expect(page.locator("#path")).to_contain_text(f"Saved {next(daemon.folder.glob('*.mcap'))}")
-        assert page.locator("img").count() == 0
+        daemon.client.mark("before")
+        expect(page.locator("#path")).to_contain_text("Recording to")
+        expect(page.locator("#rate")).to_contain_text("Hz")
+        daemon.process.send_signal(signal.SIGSTOP)
+        try:
+            expect(page.locator("#problems")).to_contain_text("not connected")
+            assert [page.text_content(id) for id in ("#rate", "#path", "#markers")] == ["\N{EN DASH}", "", ""]
+            assert page.locator("form button:enabled").count() == 0
+            page.evaluate("document.forms.record.requestSubmit()")
+        finally:
+            daemon.process.kill()
+    with Daemon("run", settings=settings, environment=with_patch(tmp_path, FULL_DISK)) as daemon:
+        expect(page.locator("#path")).to_have_text("Not recording")
+        assert not daemon.client.status()["recording"] and page.text_content("#markers") == ""
+        daemon.client.record_start()
+        daemon.client.mark("lost")
+        agrees(page, problems="cut short", path="Not recording", markers="not recorded lost")
 
 
 def test_faults_are_stated_with_advice_and_frames_stay_private(page):
@@ -56,16 +147,38 @@ def test_faults_are_stated_with_advice_and_frames_stay_private(page):
         assert page.evaluate(COLOURS, "scene") < 2000
 
 
-def test_it_steers_a_replay(page, tmp_path):
-    with private_daemon(write_gaze(tmp_path / "in.csv", 1500), speed=1) as daemon:
+def test_a_replay_is_steered_on_its_time_line_and_a_seek_shows_that_moment(page, tmp_path):
+    page.set_viewport_size(LAPTOP)
+    with private_daemon(three_showings(tmp_path)) as daemon:
         page.goto(daemon.hello["web"])
+        expect(page.locator("#time")).to_have_text("0:00.0 / 0:30.0")
         page.click("#play:has-text('Play')")
-        expect(page.locator("#replay-state")).to_have_text("playing")
-        page.select_option("#speed", label="max")
-        expect(page.locator("#replay-state")).to_have_text("ended")
-        page.fill("[name=showing]", "7")
-        page.press("[name=showing]", "Enter")
-        expect(page.locator("#problems")).to_contain_text("seek: ")
+        expect(page.locator("#picture-note")).to_have_text("The replay has ended.")
+        daemon.client.pause()
+        box = page.locator("#position").bounding_box()
+        page.mouse.move(box["x"] + box["width"] - 3, box["y"] + 9)
+        page.mouse.down()
+        page.mouse.move(box["x"] + box["width"] * 15.05 / 30, box["y"] + 9, steps=3)
+        page.mouse.up()
+        agrees(page, time="0:15.0 /", stimulus="b · showing 4", here="b (2 of 3)", fixations="12")
+        expect(page.locator("#markers li")).to_have_text(["0:10.0 to b", "0:00.0 to a"])
+        for key, time in (("PageDown", "0:20.0"), ("ArrowRight", "0:21.0"), ("Shift+ArrowLeft", "0:11.0")):
+            page.press("#position", key)
+            expect(page.locator("#time")).to_contain_text(f"{time} /")
+        expect(page.locator("#fixations")).to_have_text("2")
+        page.press("#position", "Home")
+        expect(page.locator("#markers li")).to_have_text(["0:00.0 to a"])
+        page.select_option("#speed", label="2\N{MULTIPLICATION SIGN}")
+        wait_until(lambda: daemon.client.status()["replay"]["speed"] == 2)
+        assert fits(page)
+
+
+def test_a_replay_that_exits_has_ended(page, tmp_path):
+    with Daemon("replay", write_gaze(tmp_path / "in.csv", 10), "--paused") as daemon:
+        page.goto(daemon.hello["web"])
+        page.click("#play:enabled")
+        expect(page.locator("#replay-state")).to_have_text("ended, and gazed has exited")
+        assert page.text_content("#problems") == ""
 
 
 RED_SHARE = """() => {
