@@ -166,6 +166,7 @@ class ReplaySource(Source):
             self._sink.take_screen(None)
         elif self.file.is_recording:
             self._sink.feed(inputs.LiveScreen(self._clock.t_us, self._clock.t_us))
+            self._sink.set_preview(inputs.SCREEN, None)
         if self._announced_by_file or self.file.is_recording:
             self._sink.hide(self._clock.t_us)
         with self._sink.restarted(renumber=True):

@@ -109,8 +109,10 @@ FULL_DISK = """
 
 
 def test_a_token_a_hang_a_restart_and_a_full_disk_are_all_told(page, tmp_path):
-    token = "a token of some length"
-    settings = {"tracker.driver": "pointer", "web.listen": f"127.0.0.1:{free_port()}", "web.token": token}
+    token, token_file = "a-token-of-sufficient-length", tmp_path / "token"
+    token_file.write_text(token)
+    token_file.chmod(0o600)
+    settings = {"tracker.driver": "pointer", "web.listen": f"127.0.0.1:{free_port()}", "web.token_file": token_file}
     with Daemon("run", settings=settings) as daemon:
         page.goto(daemon.hello["web"])
         expect(page.locator("#problems")).to_contain_text("#token=")
@@ -181,16 +183,20 @@ def test_a_replay_that_exits_has_ended(page, tmp_path):
         assert page.text_content("#problems") == ""
 
 
+HAS_OUTLINE = """() => {
+  const { data } = picture.getContext("2d").getImageData(0, 0, picture.width, picture.height);
+  return data.some((value, at) => at % 4 === 1 && value > 180 && data[at - 1] < 120);
+}"""
 RED_SHARE = """() => {
   const { data } = scene.getContext("2d").getImageData(0, 0, scene.width, scene.height);
-  return data.filter((value, at) => at % 4 === 0 && value > 200 && data[at + 1] < 60).length / (data.length / 4);
+  const drawn = data.filter((value, at) => at % 4 === 3 && value).length;
+  return data.filter((value, at) => at % 4 === 0 && value > 200 && data[at + 1] < 60).length / drawn;
 }"""
 
 
 def test_it_follows_repaints_changes_and_the_picture_that_is_looked_at(page):
     with private_daemon(settings={"screen.size_px": [1280, 720]}) as daemon:
         page.goto(daemon.hello["web"])
-        daemon.wait_for_subscribers("change")
         tall, regions = np.full((4000, 1280, 3), 255, np.uint8), [{"name": HTML, "rect": [100, 2100, 400, 200]}]
         daemon.client.show("page", tall, rect=(0, -2000, 1280, 4000), regions=regions)
         daemon.client.show("dialog", size_px=(200, 100), rect=(900, 500, 200, 100), keep=True)
@@ -203,6 +209,10 @@ def test_it_follows_repaints_changes_and_the_picture_that_is_looked_at(page):
         expect(page.locator("#changes .seen")).to_have_count(1)
         expect(page.locator("#stimulus")).to_have_text("page · showing 1 · 2 of 2 from the top")
         assert page.locator("#changes li").count() == 1 and page.locator("img").count() == 0
+        daemon.client.show("web", size_px=(1280, 720))
+        for parts, is_drawn in (([[0, 0, 300, 300]], True), ([], False), (None, True)):
+            daemon.client.set_regions([{"name": "pane", "rect": [0, 0, 900, 600], "parts": parts}])
+            wait_until(lambda is_drawn=is_drawn: page.evaluate(HAS_OUTLINE) == is_drawn, 20)
 
 
 @pytest.mark.parametrize("share", [False, True])
