@@ -57,7 +57,7 @@ function arrange(top) {
 
 /** @param {Picture} picture */
 function isStale({ shown, fetched, repaintedMs = -Infinity, isPrivate }) {
-  if (shown.digest === "live") return !isPrivate;
+  if (shown.digest === "live" || shown.digest === null) return !isPrivate; // They come from the live screen, if at all.
   return shown.digest !== fetched || (gazed.status?.replayed && performance.now() - repaintedMs < SETTLE_MS);
 }
 
@@ -67,7 +67,6 @@ async function fetchPixels(picture) {
   /** @param {string} why */
   const lack = (why) =>
     Object.assign(picture, { fetched: digest, bitmap: undefined, jpeg: undefined, note: `The pixels are ${why}.` });
-  if (digest === null) return lack("unknown: gazed was given only this picture's size");
   try {
     const { jpeg } = await gazed.request("picture", { id });
     if (jpeg !== picture.jpeg) Object.assign(picture, { bitmap: await decode(jpeg), jpeg });
@@ -77,7 +76,8 @@ async function fetchPixels(picture) {
     const code = error instanceof GazedError && error.code;
     picture.isPrivate = code === "not_allowed";
     if (picture.isPrivate) lack("private. They are shown only with screen.share = true");
-    if (code === "not_found") lack(gazed.status?.replayed ? "unknown: the recording does not hold them" : "unknown");
+    const why = digest === null ? "gazed was given only this picture's size" : "the recording does not hold them";
+    if (code === "not_found") lack(digest === null || gazed.status?.replayed ? `unknown: ${why}` : "unknown");
   }
 }
 
