@@ -51,6 +51,9 @@ export function without(boxes: Box[], hole: Box): Box[] {
   });
 }
 
+/** Return boxes that cover the same as these, and do not overlap. */
+export const disjoint = (boxes: Box[]) => boxes.flatMap((box, index) => boxes.slice(0, index).reduce(without, [box]));
+
 /** Return the smallest box that holds one or more. */
 export const around = (boxes: Box[]) =>
   boxes.reduce((all, box) => ({

@@ -1,10 +1,12 @@
 // Turns differences in the DOM into the `changes` of an update, without a flood.
 
 import type { ReportedChange } from "../gazed.js";
+import { isDrawn } from "./layout.ts";
 import type { Difference } from "./survey.ts";
 import { isIgnored } from "./tree.ts";
 
 const MAX_UNSEEN = 64; // As many as the daemon follows.
+const MAX_STIRRED = 1000;
 const CALM_MS = 3000; // A place that keeps changing faster than this is a clock or a chart,
 const EVENTS_OF_A_RUN = 2; // and only its first changes are events.
 const BURST = 12;
@@ -24,13 +26,17 @@ export class Changes {
 
   note({ element, kind, place }: Difference) {
     if (isIgnored(element)) return;
-    const isNews = kind !== "lessened" && element.checkVisibility() && !this.#isRestless(place);
+    const fadesIn = () => isDrawn(element, true) && element.getAnimations().length > 0;
+    const isNews = kind !== "lessened" && (isDrawn(element) || fadesIn()) && !this.#isRestless(place);
     const isKnown = [...this.#unseen.values()].some((it) => it.element === element);
     if (isNews && !isKnown && this.#mayAnnounce(kind === "new" ? 0 : KEPT_FOR_NEW)) {
       this.#unseen.set(++this.#keys, { element });
     } else {
       this.#stirred.add(element);
     }
+    // While the tab is hidden nothing is taken, perhaps for days.
+    if (this.#unseen.size > 2 * MAX_UNSEEN) this.#unseen.delete(Math.min(...this.#unseen.keys()));
+    if (this.#stirred.size > MAX_STIRRED) this.#stirred = new Set([...this.#stirred].slice(MAX_STIRRED / 2));
   }
 
   seen(key: number) {

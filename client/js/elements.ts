@@ -21,6 +21,11 @@ export class Elements {
     return this.#survey;
   }
 
+  /** Let go of the mutations so far, which hold on to removed elements. */
+  drain() {
+    this.#survey?.catchUp();
+  }
+
   /** Take in the mutations so far, and name the regions. */
   refresh() {
     this.survey.catchUp();
@@ -29,6 +34,6 @@ export class Elements {
 
   layout() {
     this.refresh();
-    return new Layout(this.survey.floaters, this.regions.elements);
+    return new Layout(this.survey.floaters, this.regions.elements, this.regions.observed);
   }
 }

@@ -19,9 +19,13 @@ export class Events {
   #visited = new Set<string>();
   #changes = new Map<number, { change: Change; targets: Element[]; isOverdue: boolean }>(); // Unseen ones, by id.
 
+  #queue: (() => void)[] = []; // Events, of which the first is being dispatched. Its listeners may cause more.
+
   constructor(private elements: Elements) {}
 
   visit({ region, phase, dwell_us }: Topics["watched"]) {
+    // The element was not observed at the visit's start, or not all along.
+    if (phase === "dwell" && !this.#visits.has(region)) this.visit({ region, phase: "enter", dwell_us });
     const open = this.#visits.get(region);
     const element =
       phase === "enter" ? this.#find([region]).at(0) : open && this.#stillOrSuccessor(region, open.element);
@@ -110,9 +114,15 @@ export class Events {
   #fire<Type extends keyof GazeEvents>(element: Element, type: Type, detail: GazeEvents[Type]["detail"]) {
     const dispatch = (target: EventTarget) =>
       target.dispatchEvent(new CustomEvent(type, { bubbles: true, composed: true, detail }));
-    this.elements.survey.quietly(() => {
+    const fire = () => {
       dispatch(element);
       if (!element.isConnected && type === "gazechange") dispatch(document.body); // It has nowhere to bubble to.
-    });
+    };
+    if (this.#queue.push(() => this.elements.survey.quietly(element, fire)) > 1) return;
+    try {
+      for (const next of this.#queue) next();
+    } finally {
+      this.#queue = [];
+    }
   }
 }

@@ -76,8 +76,7 @@ export class Gazed implements Api.Gazed {
 
   async showPage(id: string, { unseenMs = 2000, t_us }: Api.PageOptions = {}) {
     this.#overtake();
-    this.#stage.unseenMs = unseenMs;
-    return this.#stage.pictures.show(new PageSheet(id, this.#link, this.#viewport, this.#stage.elements), whole(t_us));
+    return this.#stage.showPage(id, unseenMs, whole(t_us));
   }
 
   async update(id: string, { regions, t_us }: Pick<Api.ShowOptions, "regions" | "t_us"> = {}) {

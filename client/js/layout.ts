@@ -1,13 +1,20 @@
 // Where elements lie at one moment, and which parts of them are neither cut off nor covered.
 // All boxes are in the coordinates of `clientX` and `clientY`.
 
-import { area, around, type Box, boxAt, EVERYWHERE, meet, overlap, within, without } from "./boxes.ts";
+import { area, around, type Box, boxAt, disjoint, EVERYWHERE, meet, overlap, within, without } from "./boxes.ts";
+import { stripsOf } from "./shapes.ts";
 import { holdsFixed, isInTopLayer, isOpaque, Stacking } from "./stacking.ts";
-import { childrenOf, lineOf, parentOf } from "./tree.ts";
+import { childrenOf, isIgnored, lineOf, parentOf } from "./tree.ts";
 import { viewportBox } from "./viewport.ts";
 
-export const isDrawn = (element: Element) =>
-  element.checkVisibility({ visibilityProperty: true, opacityProperty: true });
+const MAX_INNER_BOXES = 64; // A wrapper of more counts as the box around them.
+
+/** Whether an element is displayed, and neither hidden nor, unless `evenIfClear`, wholly transparent. */
+export function isDrawn(element: Element, evenIfClear = false): boolean {
+  if (element.checkVisibility({ visibilityProperty: true, opacityProperty: !evenIfClear })) return true;
+  const parent = parentOf(element);
+  return parent !== null && getComputedStyle(element).display === "contents" && isDrawn(parent, evenIfClear);
+}
 
 /** Return a function that works out each element's value once. */
 function remembered<Value>(compute: (element: Element) => Value) {
@@ -46,18 +53,20 @@ function paneOf(element: Element): Box {
 export class Layout {
   readonly viewport = viewportBox();
   #stacking = new Stacking();
-  #regions: ReadonlySet<Element>;
   #covers: { element: Element; box: Box }[] = []; // Those in view.
   #coversIn = new Map<Element, Set<Element>>(); // By each element around them.
   #modal?: Element;
 
-  /** Only `floaters` and `regions` can cover anything. */
-  constructor(floaters: ReadonlySet<Element> = new Set(), regions: ReadonlySet<Element> = new Set()) {
-    this.#regions = regions;
+  /** Only `floaters` and `regions` can cover anything. One of the `hotSpots` may be transparent on purpose. */
+  constructor(
+    floaters: ReadonlySet<Element> = new Set(),
+    private regions: ReadonlySet<Element> = new Set(),
+    private hotSpots: Pick<Set<Element>, "has"> = new Set(),
+  ) {
     for (const element of new Set([...floaters, ...regions])) {
       const boxes = this.boxesOf(element);
       const box = boxes.length ? overlap(around(boxes), this.viewport) : null;
-      if (!box || !area(box) || !isDrawn(element)) continue;
+      if (!box || !area(box) || !isDrawn(element) || isIgnored(element)) continue;
       this.#covers.push({ element, box });
       for (const outer of lineOf(element))
         this.#coversIn.set(outer, (this.#coversIn.get(outer) ?? new Set()).add(element));
@@ -69,8 +78,10 @@ export class Layout {
   /** Return an element's boxes: one for each line of inline text, and none if it is not displayed. */
   boxesOf = remembered((element): Box[] => {
     const own = [...element.getClientRects()].filter(area);
-    if (own.length || getComputedStyle(element).display === "none") return own;
-    return childrenOf(element).flatMap(this.boxesOf); // It is a mere wrapper.
+    if (own.length && element instanceof SVGGeometryElement) return stripsOf(element, own[0]);
+    const isWrapper = own.length ? element instanceof SVGGElement : getComputedStyle(element).display !== "none";
+    const inner = isWrapper ? childrenOf(element).flatMap(this.boxesOf) : [];
+    return inner.length && inner.length <= MAX_INNER_BOXES ? disjoint(inner) : inner.length ? [around(inner)] : own;
   });
 
   /** Return the box to which the scrolling boxes around an element confine it. The viewport is not among them. */
@@ -97,8 +108,8 @@ export class Layout {
   #clipWithin = remembered((element): Box => overlap(this.clipOf(element), paneOf(element)));
 
   #shown(element: Element) {
-    const isHidden = getComputedStyle(element).visibility !== "visible";
-    return isHidden ? [] : within(this.boxesOf(element), this.clipOf(element));
+    const isHotSpot = this.hotSpots.has(element) && getComputedStyle(element).pointerEvents !== "none";
+    return isDrawn(element, isHotSpot) ? within(this.boxesOf(element), this.clipOf(element)) : [];
   }
 
   #uncovered(element: Element, boxes: Box[], line: Element[], inner?: Set<Element>) {
@@ -114,9 +125,9 @@ export class Layout {
 
   /** Return where an element or its content hides what lies under it. Of two regions, only one can have the gaze. */
   #hiding = remembered((element): Box[] => {
+    if (!isDrawn(element) || element.hasAttribute("data-gaze-ignore")) return [];
     const style = getComputedStyle(element);
-    if (style.display === "none" || style.opacity === "0" || element.hasAttribute("data-gaze-ignore")) return [];
-    const hides = isOpaque(element, style) || (this.#regions.has(element) && style.pointerEvents !== "none");
+    const hides = isOpaque(element, style) || (this.regions.has(element) && style.pointerEvents !== "none");
     return hides ? this.#shown(element) : childrenOf(element).flatMap(this.#hiding);
   });
 }

@@ -2,7 +2,7 @@
 
 import type { Point, Rect, Region } from "../gazed.js";
 import { type Box, boxAt } from "./boxes.ts";
-import { Changes } from "./changes.ts";
+import type { Changes } from "./changes.ts";
 import type { Elements } from "./elements.ts";
 import { warnOnce } from "./errors.ts";
 import type { Layout } from "./layout.ts";
@@ -12,6 +12,7 @@ import { placed, type Sheet } from "./sheet.ts";
 import type { Viewport } from "./viewport.ts";
 
 const MAX_SIDE_PX = 1_000_000;
+const KEPT_CLIPS = 8;
 
 /** Return the document's box, in the coordinates of `pageX` and `pageY`. */
 export function documentBox(): Box {
@@ -29,10 +30,10 @@ const shifted = (box: Box, dx: number, dy: number) =>
 
 export class PageSheet implements Sheet {
   readonly keep = false;
-  readonly changes = new Changes();
   /** Whether it is to take the place of what another client shows. Two visible pages must not take turns for ever. */
   claims = true;
   #known = new Map<string, Rect>(); // Every region that it has had, where it was last.
+  #clips: string[] = []; // Its latest. They tell it from another window's page of the same id.
   #isDoubted = false;
   #measured?: { layout: Layout; place: (box: Box) => Box };
 
@@ -41,12 +42,22 @@ export class PageSheet implements Sheet {
     private link: Link,
     private viewport: Viewport,
     private elements: Elements,
+    private changes: Changes,
   ) {}
 
-  /** Return its entry in the daemon's newest `stimulus` message. */
+  /** Its entry in the daemon's newest `stimulus` message, if it has one. */
   get shown() {
+    const entry = this.#entry;
+    return entry && (this.#clips.includes(String(entry.clip)) || this.link.latest("status")?.replayed)
+      ? entry
+      : undefined;
+  }
+
+  get #entry() {
     return picturesOf(this.link.latest("stimulus")).find(({ stimulus }) => stimulus === this.id);
   }
+
+  isTaken = () => Boolean(this.#entry && !this.shown);
 
   /** The daemon seems not to have it, which the reply to an update will settle. */
   doubt() {
@@ -59,6 +70,8 @@ export class PageSheet implements Sheet {
     const place = (it: Box) => shifted(it, -box.left, -box.top);
     this.#measured = { layout, place };
     const state = placed(box, layout.viewport, projection, projection.isKnown);
+    if (state && this.#clips[0] !== String(state.clip))
+      this.#clips = [String(state.clip), ...this.#clips.slice(0, KEPT_CLIPS)];
     const size_px: Point = [Math.round(box.right - box.left), Math.round(box.bottom - box.top)];
     return state && { ...state, size_px, regions: this.#withAbsent(this.elements.regions.measure(layout, place)) };
   }
@@ -83,7 +96,7 @@ export class PageSheet implements Sheet {
 
   mayReturn() {
     const top = this.link.latest("stimulus");
-    return this.claims || !top?.stimulus || top.digest === "live";
+    return this.claims || Boolean(this.shown) || !top?.stimulus || top.digest === "live";
   }
 
   /** Add the regions that are not displayed now, with no parts, so that they keep their statistics. */

@@ -84,7 +84,7 @@ export class Pictures {
 
   /** Tell it of this sheet as soon as it is its turn. Calls that come before that share one request. */
   flush(sheet: Sheet): Promise<Reply> {
-    const shown = this.#calls.find((it) => it.sheet === sheet);
+    const shown = this.#calls.findLast((it) => it.sheet === sheet);
     if (!shown) return Promise.resolve(NOT_APPLIED);
     shown.next ??= (async () => {
       do await shown.busy;
@@ -135,6 +135,7 @@ export class Pictures {
 
   async #sync(shown: Shown): Promise<Reply> {
     if (!this.link.connected || shown.isInert || !this.#stack.includes(shown)) return NOT_APPLIED;
+    if (shown.sheet.isTaken?.()) shown.told = null;
     if (!shown.told && !shown.sheet.mayReturn()) return NOT_APPLIED;
     const state = isHidden() ? null : shown.sheet.measure();
     if (!state) return this.#withdraw(shown);

@@ -1,8 +1,8 @@
-// The elements that are regions, and their names. A name depends only on the DOM, so a replay finds the same element.
+// The elements that are regions, and their names. A replay finds the same elements by those.
 
 import type { Rect, Region } from "../gazed.js";
 import { around, type Box, hasArea, largestFirst, toRect } from "./boxes.ts";
-import { isDrawn, type Layout } from "./layout.ts";
+import type { Layout } from "./layout.ts";
 import { REGION_ATTRIBUTE } from "./survey.ts";
 import { lineOf, parentOf } from "./tree.ts";
 
@@ -85,11 +85,8 @@ export class Regions {
   /** Return the regions that take up room. `cut` may take more away from their visible parts. */
   measure(layout: Layout, place: (box: Box) => Box, cut = (parts: Box[]) => parts): Region[] {
     return [...this.#named].flatMap(([element, { name }]) => {
-      const observed = this.observed.get(element);
-      // An observed element may be a hot spot that is transparent on purpose.
-      const isFaded = !observed && !isDrawn(element) && element.checkVisibility();
-      const shape = shapeOf(layout.boxesOf(element), isFaded ? [] : cut(layout.partsOf(element)), place);
-      return shape ? { name, ...shape, dwell_ms: observed?.dwellMs } : [];
+      const shape = shapeOf(layout.boxesOf(element), cut(layout.partsOf(element)), place);
+      return shape ? { name, ...shape, dwell_ms: this.observed.get(element)?.dwellMs } : [];
     });
   }
 

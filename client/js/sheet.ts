@@ -21,6 +21,8 @@ export interface Sheet {
   opening(): object;
   /** Return the other arguments of an `update`, each only once, or null if it has none. */
   news(): object | null;
+  /** Whether the daemon's picture of this id is known to be another page's. */
+  isTaken?(): boolean;
   /** Whether it is to be shown, now that the daemon does not have it. */
   mayReturn(): boolean;
 }

@@ -2,6 +2,7 @@
 
 import type { Point, Position, Stimulus } from "../gazed.js";
 import { boxAt, largestFirst, meet, within } from "./boxes.ts";
+import { Changes } from "./changes.ts";
 import { Elements } from "./elements.ts";
 import { Events } from "./events.ts";
 import { isHidden } from "./hidden.ts";
@@ -20,8 +21,8 @@ export class Stage {
   readonly events: Events;
   /** The document, while it is this page's picture. */
   page?: PageSheet;
-  /** How long a change waits before its `gazeunseen`. */
-  unseenMs = 0;
+  #unseenMs = 0; // How long a change waits before its `gazeunseen`.
+  #changes = new Changes(); // They outlast a page's id, as an alert in a header does.
   #watch: Watch;
   #pacer: Pacer;
   #unlisten: (() => void)[] = [];
@@ -56,9 +57,15 @@ export class Stage {
     link.on("stimulus", (message) => this.#takeStimulus(message));
   }
 
+  showPage(id: string, unseenMs: number, t_us?: number | null) {
+    this.#unseenMs = unseenMs;
+    const page =
+      this.page?.id === id ? this.page : new PageSheet(id, this.link, this.viewport, this.elements, this.#changes);
+    return this.pictures.show(page, t_us);
+  }
+
   observe(element: Element, observed: Observed) {
     const { regions } = this.elements;
-    this.events.leave(element);
     regions.observed.set(element, observed);
     // A replay or a test may be waiting for a subscriber, so that comes once the daemon knows of the elements.
     this.#observing ??= Promise.resolve().then(() => {
@@ -70,8 +77,9 @@ export class Stage {
       subscribed.then((unsubscribe) => unsubscribe());
       if (regions.observed.get(element) !== observed) return;
       regions.observed.delete(element);
-      this.events.leave(element);
       this.#pacer.poke();
+      // A framework may stop and observe again at each render, and the visit goes on through that.
+      queueMicrotask(() => regions.observed.has(element) || this.events.leave(element));
     };
   }
 
@@ -88,6 +96,8 @@ export class Stage {
   }
 
   #follow() {
+    this.elements.drain();
+    if (!this.#isHeard) this.events.end();
     this.#reportScreen();
     this.pictures.follow();
     const projection = this.page || isHidden() ? null : this.viewport.project();
@@ -115,28 +125,34 @@ export class Stage {
     this.#pacer.poke();
     const page = this.pictures.candidates.findLast((sheet) => sheet instanceof PageSheet);
     if (page === this.page) return;
-    if (page?.id !== this.page?.id) this.events.end();
+    this.events.end();
     const before = this.#unlisten;
     this.page = page;
     this.elements.heedsMarks = Boolean(page);
     this.elements.survey.catchUp(false); // What was built for it is no change in it.
-    this.elements.survey.onDifference = (difference) => page?.changes.note(difference);
+    this.elements.survey.onDifference = (difference) => page && this.#changes.note(difference);
     this.#unlisten = page ? this.#listen(page) : [];
     for (const unlisten of before) unlisten();
   }
 
+  /** Whether events are for this page. A hidden one may have a twin of the same id in another tab. */
+  get #isHeard() {
+    return !isHidden() || Boolean(this.link.latest("status")?.replayed);
+  }
+
   #listen(page: PageSheet) {
     const { link, events } = this;
+    const isOurs = ({ stimulus }: { stimulus: string }) => stimulus === page.id && this.#isHeard && page.shown;
     return [
-      link.on("region", (message) => message.stimulus === page.id && events.visit(message)),
-      link.on("prediction", (message) => message.stimulus === page.id && events.predict(message)),
+      link.on("region", (message) => isOurs(message) && events.visit(message)),
+      link.on("prediction", (message) => isOurs(message) && events.predict(message)),
       link.on("change", (message) => {
-        if (message.stimulus !== page.id) return;
-        if (message.phase === "seen" && message.key !== null) page.changes.seen(message.key);
+        if (!isOurs(message)) return;
+        if (message.phase === "seen" && message.key !== null) this.#changes.seen(message.key);
         events.change(message);
       }),
-      link.on("gaze", ({ t_us }) => events.tick(t_us, this.unseenMs)),
-      link.on("status", ({ t_us }) => events.tick(t_us, this.unseenMs)), // For a tracker that is silent.
+      link.on("gaze", ({ t_us }) => events.tick(t_us, this.#unseenMs)),
+      link.on("status", ({ t_us }) => events.tick(t_us, this.#unseenMs)), // For a tracker that is silent.
     ];
   }
 
@@ -147,7 +163,7 @@ export class Stage {
     const showing = shown && `${epoch} ${shown.showing}`;
     if (showing !== this.#showing) {
       this.events.end();
-      page.changes.retell();
+      this.#changes.retell();
       if (!shown) page.doubt();
       this.#pacer.poke();
     }

@@ -184,6 +184,55 @@ def test_a_refused_show_leaves_the_picture_that_was_showing(any_page, daemon, si
         assert daemon.client.latest("stimulus").showing == showing
 
 
+TRAPS = """<style>body { margin: 0 } button { width: 200px; height: 60px }</style>
+<details><summary>More</summary><button id=folded>Delete</button></details><p id=text style="height: 60px; margin: 0">Text</p>
+<div style="position: absolute; opacity: 0; pointer-events: none"><button id=faded>Delete</button></div><button id=save></button>
+<svg width=300 height=300><path id=upper d="M0 0H300L0 300Z"/><path id=lower d="M300 300H0L300 0Z"/></svg>"""
+
+
+def test_what_is_folded_faded_or_beside_a_shape_gets_no_gaze_and_observing_again_ends_no_visit(any_page, daemon, site):
+    page = any_page
+    site.open(page, daemon, TRAPS)
+    page.evaluate("""for (const it of [folded, faded, upper, lower]) gazed.observe(it);
+      let stop = gazed.observe(save, { dwellMs: 200 });
+      save.addEventListener("gazeenter", () => { stop(); stop = gazed.observe(save, { dwellMs: 200 }); })""")
+    x, y = page.locator("svg").evaluate("(element) => window[Symbol.for('gazed.aim')](element)")
+    daemon.follow([(page.locator("#text"), 100), (page.locator("#save"), 300), ((x - 60, y - 60), 100)])
+    assert taken(page, *VISITS) == ["enter save", "dwell save", "leave save", "enter upper", "leave upper"]
+
+
+def test_an_alert_outlasts_renderings_and_navigation_and_the_pages_answers_are_no_changes(page, daemon, site):
+    site.open(page, daemon, SHOP + "<p id=unseen style='visibility: hidden'></p><late-card></late-card>")
+    page.evaluate("gazed.showPage('shop', { unseenMs: 1e9 }).then(() => (price.textContent = 12))")
+    until(page, "log.includes('change:appeared coat')")
+    page.evaluate("""view.innerHTML = view.innerHTML; unseen.textContent = "Psst";
+      for (const [type, colour] of [["gazeenter", "red"], ["gazeleave", ""]])
+        addEventListener(type, ({ target }) => queueMicrotask(() => (target.style.background = colour)));
+      gazed.showPage("shop", { unseenMs: 1e9 })""")
+    daemon.look_at(page.locator("#hat"), 200)
+    assert taken(page, "change") == ["change:appeared coat"]
+    page.evaluate("gazed.showPage('sale')")
+    until(page, "log.includes('change:appeared coat')")
+    page.evaluate("""customElements.define("late-card", class extends HTMLElement {
+      connectedCallback() { this.attachShadow({ mode: "open" }).innerHTML = "<p data-gaze-region=late>New</p>"; } })""")
+    assert "late" in regions(page, daemon)
+
+
+def test_a_hidden_twin_gets_no_events_and_keeps_no_removed_elements(page, daemon, site):
+    site.open(page, daemon, SHOP)
+    page.evaluate("""gazed.showPage("shop").then(() => {
+      Object.defineProperty(document, "hidden", { value: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+      window.removed = Array.from({ length: 50 }, () => new WeakRef((price.innerHTML = "<b></b>", price.firstChild)));
+    })""")
+    twin = page.context.new_page()
+    site.open(twin, daemon, SHOP)
+    twin.evaluate("gazed.showPage('shop')")
+    daemon.look_at(twin.locator("#hat"), 100)
+    assert (taken(twin, *VISITS), taken(page, *VISITS)) == (["enter hat", "leave hat"], [])
+    wait_until(lambda: page.request_gc() or page.evaluate("removed.filter((it) => it.deref()).length < 5"))
+
+
 RANDOM_PAGES = """(async () => {
   let seed = 1, wrong = [], compared = 0;
   const random = (count) => (seed = (seed * 48271) % 2147483647) % count;
