@@ -15,6 +15,7 @@ from .options import addresses_option
 @click.option("--space", type=click.Choice(["scene", "screen"]), default="scene", help="Head-mounted, or remote.")
 @click.option("--rate", "rate_hz", type=click.IntRange(1, 2000), default=50, show_default=True, help="In Hz.")
 @click.option("--eyes", type=click.IntRange(1, 2), default=1, show_default=True)
+@click.option("--offset-px", nargs=2, type=click.IntRange(-999, 999), default=(0, 0), help="An error in all its gaze.")
 @click.option("--camera", metavar="HOST:PORT", help="Also serve the scene camera here, as an MJPEG stream.")
 @click.option("--latency-ms", type=click.FloatRange(0, 5000), default=80, show_default=True, help="Of its frames.")
 @click.option(
@@ -32,6 +33,7 @@ def simulate(
     space: Literal["scene", "screen"],
     rate_hz: int,
     eyes: Literal[1, 2],
+    offset_px: tuple[int, int],
     camera: str | None,
     latency_ms: float,
     scene: str,
@@ -80,7 +82,7 @@ def simulate(
             await serve(await mirror.world(), zero_us, stop)
 
     async def serve(world: World, zero_us: int, stop: asyncio.Event) -> None:
-        iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes, owns_screen=screen is None)
+        iview = IViewX(world, space=space, rate_hz=rate_hz, eyes=eyes, owns_screen=screen is None, offset_px=offset_px)
         target = None if send_to == "sender" else send_to
         tracker = PtyTracker(iview, zero_us) if pty else UdpTracker(iview, zero_us, listen, target)
         stream = MjpegStream(camera) if camera else None

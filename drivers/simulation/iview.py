@@ -47,6 +47,7 @@ class IViewX:
         rate_hz: int = 50,
         eyes: Literal[1, 2] = 1,
         owns_screen: bool = False,
+        offset_px: Point = (0, 0),
     ) -> None:
         self.remarks: deque[str] = deque(maxlen=1000)
         self._world = world
@@ -54,6 +55,7 @@ class IViewX:
         self._space = space
         self._rate_hz = rate_hz
         self._eyes = eyes
+        self._offset_px = offset_px  # As after the tracker has slipped.
         self._format = "%TS %SX %SY"
         self._next: int | None = None  # The number of the next sample to stream.
         self._stride = 1
@@ -175,6 +177,7 @@ class IViewX:
 
     def _sample(self, t_us: int) -> str:
         point = self._world.screen_gaze(t_us) if self._space == "screen" else self._world.gaze(t_us)
+        point = point and (point[0] + self._offset_px[0], point[1] + self._offset_px[1])
         device_us = CLOCK_START_US + t_us
         values: dict[str, object] = {
             "TU": device_us,

@@ -7,9 +7,9 @@ const gazed = new Gazed();
 const pointer = document.querySelector("#pointer");
 const firstMissed = () => document.querySelector(".alert.missed");
 
-// Load a chart before the eyes get to it. The other two events cover a wrong guess, and a viewer without a tracker.
+// Load a chart before the eyes get to it. The second event covers a wrong guess.
 for (const card of cards) {
-  for (const type of ["gazepredict", "gazeenter", "pointerenter"]) card.addEventListener(type, () => loadHistory(card));
+  for (const type of ["gazepredict", "gazeenter"]) card.addEventListener(type, () => loadHistory(card));
 }
 
 // An alert is pointed out only if the viewer has not found it alone, and only until they have.

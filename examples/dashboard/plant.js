@@ -7,6 +7,7 @@ export const cards = Array.from({ length: STATIONS }, (_, index) => {
   const card = document.querySelector("template").content.firstElementChild.cloneNode(true);
   card.dataset.number = index + 1;
   card.dataset.gazeRegion = card.querySelector(".name").textContent = `Station ${index + 1}`;
+  card.addEventListener("pointerenter", () => loadHistory(card));
   return document.querySelector("main").appendChild(card);
 });
 

@@ -61,7 +61,7 @@ def _why_no_offset(findings: Findings, correction_px: Point) -> str | None:
     if not findings.is_coherent:
         return "No correction can help, since the error differs from target to target."
     if correction_px == findings.best_px != findings.made_under_px:
-        return "The correction that suits these targets best is in force."
+        return "No other suits these targets better."
     gain_px = findings.accuracy_px(correction_px) - findings.accuracy_px(findings.best_px)
     if gain_px < MIN_GAIN_DEG * findings.px_per_degree:
         return f"Correcting the offset would gain less than {MIN_GAIN_DEG:g}°."

@@ -185,8 +185,10 @@ def test_a_refused_show_leaves_the_picture_that_was_showing(any_page, daemon, si
 
 
 TRAPS = """<style>body { margin: 0 } button { width: 200px; height: 60px }</style>
-<details><summary>More</summary><button id=folded>Delete</button></details><p id=text style="height: 60px; margin: 0">Text</p>
-<div style="position: absolute; opacity: 0; pointer-events: none"><button id=faded>Delete</button></div><button id=save></button>
+<details><summary>More</summary><button id=folded>Delete</button></details>
+<p id=text style="height: 60px; margin: 0">Text</p>
+<div style="position: absolute; opacity: 0; pointer-events: none"><button id=faded>Delete</button></div>
+<button id=save></button>
 <svg width=300 height=300><path id=upper d="M0 0H300L0 300Z"/><path id=lower d="M300 300H0L300 0Z"/></svg>"""
 
 

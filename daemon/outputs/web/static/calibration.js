@@ -65,7 +65,9 @@ function progress(status) {
   if (run) return { text: `A ${run.kind} is running: target ${run.point ?? 1} of ${run.points}.`, isFault: false };
   if (last?.state === "failed") return { text: sentence(`The ${last.kind} failed: ${last.message}`), isFault: true };
   if (last?.state === "cancelled") return { text: "Cancelled.", isFault: false };
-  return { text: last?.kind === "calibration" ? "The tracker is calibrated. Now validate it." : "", isFault: false };
+  if (last?.kind === "calibration") return { text: "The tracker is calibrated. Now validate it.", isFault: false };
+  const isUnchecked = status && !status.validation && !status.correction_px && !status.replay;
+  return { text: isUnchecked ? "There is no validation yet, and no correction." : "", isFault: false };
 }
 
 const sentence = (/** @type {string} */ text) => (/[.?]$/.test(text) ? text : `${text}.`);
@@ -97,7 +99,7 @@ function renderValidation(validation, space) {
     "heading",
     validation.participant ? `The latest validation of ${validation.participant}` : "The latest validation",
   );
-  fill("verdict", validation.verdict);
+  fill("verdict", validation.is_estimate ? `${validation.verdict}, by estimate` : validation.verdict);
   $("verdict").className = validation.verdict;
   fill("advice", validation.advice);
   fill("accuracy", length(validation.accuracy_px, validation));

@@ -62,7 +62,10 @@ export function showControls() {
 }
 
 // Record and Stop are two buttons, so that neither Enter nor a second click can do the opposite of what was meant.
-onSubmit("record", (labels) => command("record_start", labels));
+onSubmit("record", async (labels) => {
+  // The name labels this recording alone, and must not pass to the next person unnoticed.
+  if (await command("record_start", labels)) $("participant", HTMLInputElement).value = "";
+});
 $("stop-button").onclick = () => command("record_stop");
 onSubmit("mark", async (fields, form) => {
   if (!fields.label) return; // As at the second click of two.

@@ -49,7 +49,7 @@ function showStatus(status) {
   write("latency", figure(flowing?.latency_us, " ms", 1e-3, 2));
   write("delay", figure(status?.screen_delay_us, " ms", 1e-3));
   write("station", status ? `${status.station} · ${status.source} · ${status.model} saliency` : "");
-  write("scene-title", status?.space === "screen" ? "Screen" : "Scene");
+  if (status) write("scene-title", status.space === "screen" ? "Screen" : "Scene");
   $("delay-figure").hidden = status?.space !== "scene";
   $("simulated").hidden = !status?.simulated;
   $("replayed").hidden = !status?.replayed;

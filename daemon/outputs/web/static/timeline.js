@@ -27,6 +27,7 @@ const positionUs = () => heldUs ?? state.replay?.goal_us ?? state.replay?.elapse
 async function seek(us) {
   const elapsed_us = Math.round(Math.min(Math.max(us, 0), state.replay?.duration_us ?? Infinity));
   heldUs = elapsed_us;
+  if (state.replay?.state === "ended") await command("pause"); // It stood still, so it is not to start by itself.
   await command("seek", { elapsed_us, wait: false }, { repeat: true });
   if (heldUs === elapsed_us) heldUs = null;
 }

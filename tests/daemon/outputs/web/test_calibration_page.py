@@ -69,10 +69,9 @@ def test_it_calibrates_the_simulator_and_the_result_is_recorded(page, tmp_path):
 
 
 def test_it_measures_a_separate_head_mounted_simulators_offset_and_removes_it(page):
-    with simulator("--camera=127.0.0.1:0") as at:
+    with simulator("--camera=127.0.0.1:0", "--offset-px", 12, -9) as at:  # 15 scene pixels.
         settings = {"tracker.address": at["tracker"], "camera.source": at["camera"], "camera.latency_ms": 80}
         with Daemon("run", settings=settings) as daemon:
-            daemon.client.correct((12, -9))  # 15 scene pixels.
             expect(open_page(page, daemon).locator("#elsewhere")).to_be_visible()
             page.click("#validate")
             expect(page.locator("#backdrop")).to_be_visible()
@@ -80,8 +79,9 @@ def test_it_measures_a_separate_head_mounted_simulators_offset_and_removes_it(pa
             expected_deg = 15 / daemon.client.status()["px_per_degree"]
             assert float(page.inner_text("#accuracy").rstrip("°")) == pytest.approx(expected_deg, abs=0.15)
             page.click("#correct")
-            expect(page.locator("#no-offset")).to_contain_text("is in force")
-            assert math.hypot(*daemon.client.status()["correction_px"]) < 2
+            expect(page.locator("#no-offset")).to_contain_text("No other suits")
+            expect(page.locator("#verdict")).to_have_text("good, by estimate")
+            assert math.dist(daemon.client.status()["correction_px"], (-12, 9)) < 2
 
 
 def test_a_separate_remote_simulator_is_good_and_its_loss_is_shown(page, tmp_path):
@@ -140,7 +140,8 @@ def test_every_page_shows_the_daemons_result_and_correction_until_it_restarts(pa
     with Daemon("run", settings=settings):
         for each in (page, other):
             expect(each.locator("#validate")).to_be_enabled()
-            for id in ("faults", "message", "results", "correction"):
+            expect(each.locator("#message")).to_have_text("There is no validation yet, and no correction.")
+            for id in ("faults", "results", "correction"):
                 expect(each.locator(f"#{id}")).to_be_hidden()
 
 

@@ -88,6 +88,7 @@ def test_recordings_markers_and_changes_are_the_daemons_and_labels_stay_text(pag
         agrees(page, path=f"Recording to {path}", changes=f"unseen {HTML}", fixations="2", stimulus=HTML)
         client.record_stop()
         agrees(page, path=f"Saved {path}", changes="gone", fixations="0")
+        expect(page.locator("[name=participant]")).to_have_value("")
         page.press("[name=trial]", "Enter")
         page.dblclick("#stop-button", delay=100)
         expect(page.locator("#path")).to_contain_text("Saved")
