@@ -14,7 +14,7 @@ demo: .venv/installed
 
 # Most tests wait on a real daemon, so three fit on two cores.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	tests/isolated.sh $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-client: .venv-client/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" .venv-client/bin/pytest --noconftest tests/service/client_alone.py
@@ -41,7 +41,7 @@ js: node_modules/installed
 	$(BUNDLE) --outfile=client/gazed.js
 
 bench: .venv-bench/installed
-	$(BENCH_BIN)/python -m benchmarks $(ARGS)
+	tests/isolated.sh $(BENCH_BIN)/python -m benchmarks $(ARGS)
 
 constraints: .venv/installed-dev
 	$(BIN)/pip freeze --all --exclude-editable --exclude pip > constraints.txt
@@ -59,13 +59,13 @@ node_modules/installed: package.json
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[deep,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[deep,dev,lsl,neon]"
 	touch $@
 
 # Every OpenCV wheel owns `cv2`, so the peers that need contrib get an environment of their own.
 .venv-bench/installed: pyproject.toml constraints.txt benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-bench
-	$(BENCH_BIN)/pip install --quiet -c constraints.txt -e ".[deep]" -r benchmarks/requirements.txt
+	$(BENCH_BIN)/pip install --quiet -c constraints.txt -e ".[deep,lsl,neon]" -r benchmarks/requirements.txt
 	$(BENCH_BIN)/pip uninstall --quiet --yes opencv-python-headless
 	$(BENCH_BIN)/pip install --quiet --force-reinstall --no-deps opencv-contrib-python-headless
 	touch $@

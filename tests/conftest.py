@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -26,6 +27,14 @@ def data():
 
 def program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or unavailable(f"needs the program {name}")
+
+
+@pytest.fixture(scope="session")
+def isolated():
+    """For what discovers peers or listens on every interface."""
+    links = subprocess.check_output([program("ip"), "-brief", "link", "show", "up"], text=True)
+    if [line.split()[0] for line in links.splitlines()] != ["lo"]:
+        unavailable("needs a network namespace with only loopback: run it through tests/isolated.sh")
 
 
 @pytest.fixture
