@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import diskcache
@@ -35,6 +36,7 @@ def test_a_damaged_entry_or_index_is_rebuilt_once(tmp_path, built, pattern):
     (path,) = tmp_path.rglob(pattern)
     path.write_bytes(path.read_bytes()[:5000])
     assert [features(ReferenceCache(tmp_path)) for _ in range(2)] == [expected] * 2 and built == ["a", "a"]
+    gc.collect()  # A connection that was left open warns now.
 
 
 def test_a_folder_that_cannot_be_made_costs_only_time(tmp_path, built):
