@@ -5,6 +5,7 @@ import { GazedError } from "./errors.ts";
 import { tabCaptures } from "./hidden.ts";
 
 export const CAPTURE_FPS = 10;
+const OVERDUE_MS = 500;
 
 // Only Chromium has these.
 declare const MediaStreamTrackProcessor:
@@ -16,7 +17,10 @@ declare const MediaStreamTrackProcessor:
 type Devices = MediaDevices & {
   setCaptureHandleConfig?(config: { handle: string; permittedOrigins: string[] }): void;
 };
-type Track = MediaStreamTrack & { getCaptureHandle?(): { handle?: string } | null };
+type Track = MediaStreamTrack & {
+  getCaptureHandle?(): { handle?: string } | null;
+  stats?: { discardedFrames: number } | null;
+};
 
 /** What the user has agreed to share. */
 export class Capture {
@@ -25,6 +29,8 @@ export class Capture {
   readonly #track: MediaStreamTrack;
   #video?: HTMLVideoElement;
   #newest: VideoFrame | null = null;
+  #discarded: number | null = null; // How many frames the browser had dropped when the newest came.
+  #waitingSinceMs = performance.now();
 
   /** Throw if this page cannot ask for that surface, or for any. */
   static check(surface?: Surface): void {
@@ -97,6 +103,7 @@ export class Capture {
     if (this.#video) return this.#video.readyState < this.#video.HAVE_CURRENT_DATA ? null : new VideoFrame(this.#video);
     const frame = this.#newest;
     this.#newest = null;
+    if (!frame) this.#askAgainIfOverdue();
     return frame;
   }
 
@@ -110,9 +117,28 @@ export class Capture {
     for await (const frame of frames) {
       this.#newest?.close();
       this.#newest = frame;
+      this.#discarded = this.#countDiscarded();
+      this.#waitingSinceMs = performance.now();
       if (this.hasEnded) frame.close();
       else this.onFrame();
     }
+  }
+
+  #countDiscarded(): number {
+    return this.#track.stats?.discardedFrames ?? 0;
+  }
+
+  /**
+   * Chromium drops a frame that follows another too closely, and sends no more while nothing changes. So the first, or
+   * the last of a change, may never come. Each new reader of the track makes it send one to all.
+   */
+  #askAgainIfOverdue(): void {
+    if (this.#discarded === this.#countDiscarded() || performance.now() - this.#waitingSinceMs < OVERDUE_MS) return;
+    if (typeof MediaStreamTrackProcessor === "undefined") return;
+    this.#waitingSinceMs = performance.now();
+    const bin = new WritableStream<VideoFrame>({ write: (frame) => frame.close() });
+    const { readable } = new MediaStreamTrackProcessor({ track: this.#track, maxBufferSize: 1 });
+    readable.pipeTo(bin, { signal: AbortSignal.timeout(OVERDUE_MS) }).catch(() => {});
   }
 }
 

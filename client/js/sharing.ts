@@ -11,6 +11,7 @@ import { type Viewport, viewportBox } from "./viewport.ts";
 // The daemon drops pixels that are not repeated, so those of a page that has crashed or hangs do not stay.
 const LASTS_MS = 5000;
 const REPEAT_MS = 1500;
+const FIRST_FRAME_MS = 20_000;
 
 /** Sends one frame at a time. One that comes meanwhile replaces any that waits, so there is no backlog. */
 export class Sharing {
@@ -41,13 +42,14 @@ export class Sharing {
     this.#encoder = encoder;
   }
 
-  /** Resolves once the daemon has taken the first frame. */
+  /** Resolves once the daemon has taken the first frame, and rejects if the browser gives none. */
   start(): Promise<Handle> {
     const ended = new Promise<Error | null>((resolve) => {
       this.#end = resolve;
     });
     const handle = Object.assign(() => this.stop(), { surface: this.#capture.surface, ended });
     return new Promise((resolve, reject) => {
+      const deadlineMs = performance.now() + FIRST_FRAME_MS;
       let isBusy = false;
       const step = async () => {
         if (this.#capture.hasEnded) return this.stop();
@@ -57,6 +59,8 @@ export class Sharing {
         await this.#catchUp().catch((error) => (this.#sent && isOutage(error)) || this.stop(error));
         isBusy = false;
         if (this.#sent) resolve(handle);
+        else if (performance.now() > deadlineMs)
+          this.stop(new GazedError("not_available", "the browser gave no frame"));
       };
       this.#capture.onFrame = this.#encoder.onTick = step;
       ended.then((error) =>

@@ -25,7 +25,7 @@ _SCRIPT = """<script type="module">
 
 class Site:
     def __init__(self, folder, port):
-        self._folder, self.url, self._pages = folder, f"http://127.0.0.1:{port}/", 0
+        self.folder, self.url, self._pages = folder, f"http://127.0.0.1:{port}/", 0
 
     def add(self, daemon, html, script=_SCRIPT):
         """Return the address of a new page."""
@@ -33,7 +33,7 @@ class Site:
         text = f"<!doctype html><meta charset=utf-8>{html}{script}".replace(
             "http://127.0.0.1:7480/", daemon.hello["web"]
         )
-        (self._folder / f"{self._pages}.html").write_text(text, "utf-8")
+        (self.folder / f"{self._pages}.html").write_text(text, "utf-8")
         return f"{self.url}{self._pages}.html"
 
     def open(self, page, daemon, html):

@@ -11,7 +11,7 @@ from PIL import Image
 
 from gazed.client import AsyncClient, Client, GazedError
 from gazed.client.arrays import Pixels, with_copies
-from gazed.client.testing import private_daemon, wait_until
+from gazed.client.testing import wait_until
 from gazed.models.images import decode_image
 from gazed.models.saliency.depth import decode_depth
 from tests.support import gazed, png
@@ -26,12 +26,6 @@ VIEWS = {
     "turned": NOISE.transpose(1, 0, 2)[::-2],
     "one pixel": NOISE[:1, :1, :3],
 }
-
-
-@pytest.fixture(scope="module")
-def daemon():
-    with private_daemon() as daemon:
-        yield daemon
 
 
 def previewed(client, id):

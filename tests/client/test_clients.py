@@ -15,12 +15,6 @@ from gazed.client.testing import private_daemon, wait_until
 from tests.support import first, free_port, png
 
 
-@pytest.fixture(scope="module")
-def daemon():
-    with private_daemon() as daemon:
-        yield daemon
-
-
 def test_messages_are_typed_and_maps_are_arrays(daemon):
     with Client(daemon.address) as gazed, gazed.subscribe("map.saliency", "marker") as messages:
         gazed.show("a", image=png(), rect=np.array([0, 0, 320, 256]), regions=[{"name": "r", "rect": (0, 0, 9, 9)}])

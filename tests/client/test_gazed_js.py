@@ -1,7 +1,5 @@
 """gazed.js in Chromium, on a page of another origin."""
 
-import functools
-import http.server
 import json
 import math
 import re
@@ -32,25 +30,17 @@ PAGE = """<!doctype html><body style="margin: 0; width: 3000px; height: 3000px">
 VISIT = ["gazeenter", "gazedwell", "gazeleave"]
 
 
-@pytest.fixture
-def visit(tmp_path):
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+def visit(site, page, daemon, html=PAGE):
+    page.goto(site.add(daemon, html, script=""))
+    daemon.wait_for_subscribers("gaze")
 
-        def visit(page, daemon=None, html=PAGE):
-            if daemon is None:  # The page has a copy of the module, as it would from a bundler.
-                shutil.copy(ROOT / "client/gazed.js", tmp_path)
-                (tmp_path / "index.html").write_text("<!doctype html>")
-                page.goto(f"http://127.0.0.1:{server.server_port}/")
-                page.evaluate("async () => { window.Gazed = (await import('/gazed.js')).Gazed; }")
-                return
-            (tmp_path / "index.html").write_text(html.replace("http://127.0.0.1:7480/", daemon.hello["web"]), "utf-8")
-            page.goto(f"http://127.0.0.1:{server.server_port}/")
-            daemon.wait_for_subscribers("gaze")
 
-        yield visit
-        server.shutdown()
+def import_a_copy(site, page):
+    """The page has its own copy of the module, as it would from a bundler."""
+    shutil.copy(ROOT / "client/gazed.js", site.folder)
+    (site.folder / "index.html").write_text("<!doctype html>")
+    page.goto(site.url)
+    page.evaluate("async () => { window.Gazed = (await import('/gazed.js')).Gazed; }")
 
 
 def zoomed(chromium, profile, scale, zoom):
@@ -60,28 +50,22 @@ def zoomed(chromium, profile, scale, zoom):
     return chromium(profile, f"--force-device-scale-factor={scale}", "--window-size=900,600")
 
 
-@pytest.fixture(scope="module")
-def daemon():
-    with private_daemon() as daemon:
-        yield daemon
-
-
 @pytest.mark.parametrize(("scale", "zoom"), [(1, 1), (1.5, 1), (2, 0.8)])
-def test_a_page_tells_its_screens_size_in_device_pixels(chromium, visit, tmp_path, scale, zoom):
+def test_a_page_tells_its_screens_size_in_device_pixels(chromium, site, tmp_path, scale, zoom):
     with (
         zoomed(chromium, tmp_path / "profile", scale, zoom) as browser,
         Tracker() as tracker,
         Daemon("run", settings={**tracker.settings, "tracker.space": "screen"}) as daemon,
     ):
-        visit(browser.pages[0], daemon)
+        visit(site, browser.pages[0], daemon)
         assert wait_until(lambda: daemon.client.status()["screen_size_px"]) == pytest.approx([2560, 1600], abs=1)
 
 
 @pytest.mark.parametrize(("scale", "zoom"), [(1, 1), (1.5, 1), (2, 1), (1, 1.5), (2, 0.8)])
-def test_elements_are_hit_under_scrolling_zoom_and_a_moved_window(chromium, daemon, visit, tmp_path, scale, zoom):
+def test_elements_are_hit_under_scrolling_zoom_and_a_moved_window(chromium, daemon, site, tmp_path, scale, zoom):
     with zoomed(chromium, tmp_path / "profile", scale, zoom) as browser:
         page = browser.pages[0]
-        visit(page, daemon)
+        visit(site, page, daemon)
         assert page.evaluate("devicePixelRatio") == pytest.approx(scale * zoom)
         session = browser.new_cdp_session(page)
         window = session.send("Browser.getWindowForTarget")["windowId"]
@@ -97,8 +81,8 @@ def test_elements_are_hit_under_scrolling_zoom_and_a_moved_window(chromium, daem
             assert page.evaluate("place") == pytest.approx([320, 915], abs=2)
 
 
-def test_the_mouse_steers_gaze_and_a_shown_canvas_is_followed(page, daemon, visit):
-    visit(page, daemon)
+def test_the_mouse_steers_gaze_and_a_shown_canvas_is_followed(page, daemon, site):
+    visit(site, page, daemon)
     page.evaluate("scrollTo(0, 800); gazed.show('chart', document.querySelector('canvas'))")
     for down in (800, 900):
         page.evaluate(f"scrollTo(0, {down})")
@@ -112,8 +96,8 @@ def test_the_mouse_steers_gaze_and_a_shown_canvas_is_followed(page, daemon, visi
         wait_until(lands_on_its_pixel)
 
 
-def test_calls_keep_their_order_and_a_page_withdraws_only_its_own_picture(page, daemon, visit):
-    visit(page, daemon)
+def test_calls_keep_their_order_and_a_page_withdraws_only_its_own_picture(page, daemon, site):
+    visit(site, page, daemon)
     page.evaluate("""() => {
       const canvas = document.querySelector("canvas");
       const image = Object.assign(document.body.appendChild(new Image()), { src: canvas.toDataURL() + "#new" });
@@ -126,8 +110,8 @@ def test_calls_keep_their_order_and_a_page_withdraws_only_its_own_picture(page, 
     assert not daemon.client.request("hide", id="second")["applied"] and daemon.client.status()["stimulus"] == "theirs"
 
 
-def test_a_busy_page_gets_no_backlog(page, daemon, visit):
-    visit(page, daemon)
+def test_a_busy_page_gets_no_backlog(page, daemon, site):
+    visit(site, page, daemon)
     skipped = page.evaluate("""() => new Promise((resolve) => {
       const seqs = [];
       gazed.on("gaze", ({ seq }) => {
@@ -138,10 +122,10 @@ def test_a_busy_page_gets_no_backlog(page, daemon, visit):
     assert skipped > 70
 
 
-def test_it_reconnects_and_shows_its_picture_again(page, visit):
+def test_it_reconnects_and_shows_its_picture_again(page, site):
     settings = {"web.listen": f"127.0.0.1:{free_port()}"}
     with private_daemon(settings=settings) as daemon:
-        visit(page, daemon)
+        visit(site, page, daemon)
         page.evaluate("gazed.show('chart', document.querySelector('canvas'))")
     page.wait_for_function("!gazed.connected && gazed.latest('gaze') === null")
     with private_daemon(settings=settings) as daemon:
@@ -149,10 +133,10 @@ def test_it_reconnects_and_shows_its_picture_again(page, visit):
         page.wait_for_function("gazed.latest('gaze')")
 
 
-def test_the_example_is_anchored_by_its_chart_for_a_head_mounted_tracker(page, visit):
+def test_the_example_is_anchored_by_its_chart_for_a_head_mounted_tracker(page, site):
     html = (ROOT / "examples/unseen_warning.html").read_text("utf-8")
     with Daemon("demo") as daemon:
-        visit(page, daemon, html.replace("const gazed =", "const gazed = window.gazed ="))
+        visit(site, page, daemon, html.replace("const gazed =", "const gazed = window.gazed ="))
         page.wait_for_selector("#warning.unseen")
         gaze = page.wait_for_function("gazed.latest('gaze')?.stimulus && gazed.latest('gaze')").json_value()
         chart = page.locator("canvas").bounding_box()
@@ -160,18 +144,18 @@ def test_the_example_is_anchored_by_its_chart_for_a_head_mounted_tracker(page, v
         assert gaze["pageY"] == pytest.approx(chart["y"] + gaze["image_y"] + 0.5)
 
 
-def test_the_example_notes_a_look_with_the_mouse(page, daemon, visit):
-    visit(page, daemon, (ROOT / "examples/unseen_warning.html").read_text("utf-8"))
+def test_the_example_notes_a_look_with_the_mouse(page, daemon, site):
+    visit(site, page, daemon, (ROOT / "examples/unseen_warning.html").read_text("utf-8"))
     page.hover("#warning")
     assert page.wait_for_selector("#warning.seen").inner_text() == "Pump 3 is overheating."
 
 
-def test_a_copy_looks_for_the_default_daemon_and_not_for_its_own_server(page, visit):
-    visit(page)
+def test_a_copy_looks_for_the_default_daemon_and_not_for_its_own_server(page, site):
+    import_a_copy(site, page)
     assert page.evaluate("Gazed.defaultUrl") == "http://127.0.0.1:7480"
 
 
-def test_commands_carry_their_arguments_and_ignored_ones_are_warned_of_once(page, visit):
+def test_commands_carry_their_arguments_and_ignored_ones_are_warned_of_once(page, site):
     requests, warnings = [], []
 
     def answer(connection):
@@ -184,7 +168,7 @@ def test_commands_carry_their_arguments_and_ignored_ones_are_warned_of_once(page
                 return
 
     page.on("console", lambda message: message.type == "warning" and warnings.append(message.text))
-    visit(page)
+    import_a_copy(site, page)
     with serve(answer, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         code = page.evaluate(
@@ -230,8 +214,8 @@ PAINT = """window.paint = (y) => {
 }; 0"""
 
 
-def test_scrolling_and_repainting_stay_within_one_showing(page, daemon, visit):
-    visit(page, daemon, PANE)
+def test_scrolling_and_repainting_stay_within_one_showing(page, daemon, site):
+    visit(site, page, daemon, PANE)
     page.evaluate(PAINT)
     showing = page.evaluate("gazed.show('list', list)")["showing"]
     top = daemon.client.latest("stimulus").rect[1]
@@ -247,10 +231,10 @@ def test_scrolling_and_repainting_stay_within_one_showing(page, daemon, visit):
     assert page.evaluate("gazed.update('other').catch((error) => error.code)") == "unknown_stimulus"
 
 
-def test_kept_pictures_come_back_in_order_and_each_has_its_map(page, visit):
+def test_kept_pictures_come_back_in_order_and_each_has_its_map(page, site):
     settings = {"web.listen": f"127.0.0.1:{free_port()}"}
     with private_daemon(settings=settings) as daemon:
-        visit(page, daemon, PANE)
+        visit(site, page, daemon, PANE)
         page.evaluate("Promise.all([gazed.show('list', list), gazed.show('tip', tip, { keep: true })])")
         page.evaluate("window.first = new Set(); gazed.on('map.saliency', (map) => first.add(map.stimulus)); 0")
         page.wait_for_function("first.size === 2")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import ImageGrab
 
-from gazed.client.testing import private_daemon, wait_until
+from gazed.client.testing import wait_until
 from tests.client.sites import served, taken, until
 from tests.conftest import program
 from tests.firefox import Firefox
@@ -15,18 +15,6 @@ from tests.firefox import Firefox
 SPOT = """<body style="margin: 0; height: 3000px"><div id="spot" data-gaze-region="spot"
   style="position: absolute; left: 100px; top: 900px; width: 40px; height: 30px; background: #f0f"></div>"""
 SCREEN_PX = 2200, 1500
-
-
-@pytest.fixture
-def site(tmp_path):
-    with served(tmp_path) as site:
-        yield site
-
-
-@pytest.fixture(scope="module")
-def daemon():
-    with private_daemon() as daemon:
-        yield daemon
 
 
 def move_mouse(display, x, y):

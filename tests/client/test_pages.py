@@ -5,7 +5,7 @@ import pytest
 
 from gazed.client import GazedError
 from gazed.client.testing import private_daemon, wait_until
-from tests.client.sites import served, taken, until
+from tests.client.sites import taken, until
 from tests.support import first, free_port, png
 
 VISITS = "enter", "dwell", "leave"
@@ -28,18 +28,6 @@ SHOP = """<style>
 <dialog id="ask" data-gaze-region="ask">Sure?</dialog>"""
 BUTTONS = """<style>button { display: block; width: 200px; height: 30px }</style><body style="margin: 100px">
 <button id="open">Open</button><button id="remove">Delete</button><button id="save">Save</button>"""
-
-
-@pytest.fixture
-def site(tmp_path):
-    with served(tmp_path) as site:
-        yield site
-
-
-@pytest.fixture(scope="module")
-def daemon():
-    with private_daemon() as daemon:
-        yield daemon
 
 
 def regions(page, daemon):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from gazed.client.testing import private_daemon, wait_until
+from tests.client.sites import until
 from tests.conftest import program
 from tests.firefox import Firefox
 from tests.support import first, free_port, peak_px, serve_page, shares
@@ -18,6 +19,16 @@ PAGE = """<!doctype html><body style="margin: 0; height: 4000px; background: #f5
 <div style="left: 100px; top: 3100px"></div>"""
 OWN_TAB = "--auto-accept-this-tab-capture"
 ENTIRE_SCREEN = "--auto-select-desktop-capture-source=Entire screen"
+# The page misses every frame while `isMissing`, as it can miss the first on a busy machine.
+MISSING = """() => {
+  [window.isMissing, window.missed] = [true, 0];
+  const Real = MediaStreamTrackProcessor;
+  const transform = (frame, out) => (isMissing ? (missed++, frame.close()) : out.enqueue(frame));
+  window.MediaStreamTrackProcessor = class {
+    constructor(init) { this.readable = new Real(init).readable.pipeThrough(new TransformStream({ transform })); }
+  };
+  onclick = () => { window.sharing = gazed.shareScreen().then(({ surface }) => surface, (error) => error.message); };
+}"""
 BOX = np.full((80, 200, 3), (220, 40, 40), np.uint8)
 
 
@@ -59,6 +70,22 @@ def test_a_shared_tab_gives_the_page_its_saliency_wherever_it_is_scrolled_and_re
         page.evaluate("sharing.then((stop) => stop())")
         wait_for_picture(daemon, None)
         assert page.evaluate("sharing.then((stop) => stop.ended)") is None
+
+
+def test_a_still_tab_is_asked_for_frames_until_one_comes_or_it_is_given_up(chromium, daemon, tmp_path):
+    with chromium(tmp_path / "profile", OWN_TAB) as browser:
+        page = browser.pages[0]
+        for then, outcome in [
+            ("isMissing = false", "tab"),
+            ("void (performance.now = () => 1e9)", "the browser gave no frame"),
+        ]:
+            serve_page(page, daemon, PAGE)
+            page.evaluate("gazed.showPage('page')")
+            page.evaluate(MISSING)
+            page.mouse.click(5, 5)
+            until(page, "missed >= 8")
+            page.evaluate(then)
+            assert page.evaluate("sharing") == outcome
 
 
 def test_what_cannot_be_shared_is_refused_and_a_shared_tab_is_hidden_behind_another(chromium, xvfb, tmp_path):
