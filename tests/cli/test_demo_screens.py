@@ -13,10 +13,14 @@ from tests.support import FREE_PORTS, GAZED, ROOT, first, png
 
 
 def next_samples(daemon, id, count=50):
-    """Valid samples from the first that is on the picture `id`, once the viewer has had a second to notice it."""
+    """Samples from the first that is on the picture `id`, once the viewer has had a second to notice it.
+
+    Only those with a place on the screen count. A busy machine starves the camera, and then that is rightly unknown.
+    """
     gaze, start_us, samples = daemon.client.subscribe("gaze"), daemon.client.time()["t_us"] + 1_200_000, []
     first(gaze, lambda sample: sample.t_us > start_us and sample.stimulus == id)
-    wait_until(lambda: samples.extend(it for it in gaze.pending() if it.valid) or len(samples) >= count, 20)
+    while len(samples) < count:
+        samples += wait_until(lambda: [it for it in gaze.pending() if it.valid and it.screen_x is not None], 20)
     return samples
 
 
@@ -77,7 +81,8 @@ def test_a_kept_picture_is_looked_at_until_it_is_hidden_and_the_slides_return_on
         client.show("dialog", png(2), rect=(100, 100, 1080, 824), keep=True)
         assert np.mean([sample.stimulus == "dialog" for sample in next_samples(daemon, "dialog")]) > 0.5
         client.hide("dialog")
-        assert np.mean([sample.stimulus == "desk" for sample in next_samples(daemon, "desk")]) > 0.8
+        ids = [sample.stimulus for sample in next_samples(daemon, "desk")]
+        assert ids.count("desk") > 0.8 * len(ids) and "dialog" not in ids
         client.forget("dialog")
         client.forget("desk")
         first(client.subscribe("gaze"), lambda sample: sample.stimulus not in (None, "desk"))
