@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import pytest
 from hypothesis import settings
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As the command sets it. Spinning threads starve the other tests.
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Likewise, as the daemon sets it.
+# Where bytecode is not kept, each of some hundred daemons and commands would compile all of gazed again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
