@@ -16,6 +16,14 @@ sys.dont_write_bytecode = False
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+UNUSED_FEATURES = (
+    # The address bar's menus are web pages, which take half of the CPU time of a start.
+    "WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup", "SpareRendererForSitePerProcess",
+    # This list replaces Playwright's own, which has these.
+    "AimEnabled", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "LensOverlay", "MediaRouter",
+    "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch",
+)  # fmt: skip
+
 
 def unavailable(reason):
     """Skip for want of data or a system package, except in CI, which has them all."""
@@ -66,6 +74,7 @@ def chromium():
         def launch(profile, *flags, display=None):
             flags = ["--screen-info={2560x1600}", "--window-size=1280,900", *flags]
             flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+            flags += "--disable-gpu", f"--disable-features={','.join(UNUSED_FEATURES)}"
             launcher = playwright.chromium.launch_persistent_context
             window = {"headless": False, "env": {**os.environ, "DISPLAY": display}} if display else {}
             return launcher(profile, executable_path=executable, args=flags, no_viewport=True, **window)

@@ -1,5 +1,6 @@
 """Register real camera frames of projected slides, and judge the poses against SIFT that is told the slide."""
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -41,15 +42,18 @@ def judge_slides(
         elif any(pose.stimulus != id for pose in locked):
             outcomes["wrong"] += 1
         else:
-            matches = _sift_matches(cv2.imread(folder / f"pictures/{id}.jpg", cv2.IMREAD_GRAYSCALE), frame)
+            matches = _sift_matches(folder, id)
             outcomes[
                 "right" if max(_error_px(pose, lens, *matches) for pose in locked) < FALSE_PX else "misplaced"
             ] += 1
     return outcomes
 
 
-def _sift_matches(slide: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+@functools.cache
+def _sift_matches(folder: Path, id: str) -> tuple[np.ndarray, np.ndarray]:
     """Return points of the slide, and where the frame shows them."""
+    slide = cv2.imread(folder / f"pictures/{id}.jpg", cv2.IMREAD_GRAYSCALE)
+    frame = cv2.imread(folder / f"frames/{id}.jpg")
     sift, grey = cv2.SIFT.create(contrastThreshold=0.02), cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
     own, own_codes = sift.detectAndCompute(cv2.resize(slide, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), None)
     seen, seen_codes = sift.detectAndCompute(cv2.createCLAHE(2, (4, 4)).apply(grey), None)

@@ -134,7 +134,8 @@ def test_a_flipped_byte_costs_its_chunk_and_nothing_is_wrong(files, tmp_path, na
             if gaze.stimulus is None and gaze.beside_x is None and error and name != "new":
                 true = replace(true, stimulus=None, image_x=None, image_y=None, beside_x=None, beside_y=None)
                 assert true == truth[gaze.t_us] or "not placed" in error, position
-            assert gaze == replace(true, **{axis: pytest.approx(getattr(true, axis)) for axis in ("x", "y")}), position
+            if gaze != true:  # Nearly all are equal, and `approx` is slow.
+                assert gaze == replace(true, x=pytest.approx(true.x), y=pytest.approx(true.y)), position
         assert all(found in (regions[t_us], ()) for t_us, found in regions_at(messages).items()), position
         for fixation in of(Fixation, messages):
             assert not any(fixation.start_us <= t_us <= fixation.end_us for t_us in lost), position
