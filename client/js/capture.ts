@@ -26,7 +26,7 @@ type Track = MediaStreamTrack & {
 export class Capture {
   onFrame = () => {};
   readonly surface: Surface;
-  readonly #track: MediaStreamTrack;
+  readonly #track: Track;
   #video?: HTMLVideoElement;
   #newest: VideoFrame | null = null;
   #discarded: number | null = null; // How many frames the browser had dropped when the newest came.
