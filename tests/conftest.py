@@ -2,7 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import pytest
@@ -23,6 +23,23 @@ UNUSED_FEATURES = (
     "AimEnabled", "AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "LensOverlay", "MediaRouter",
     "NetworkTimeServiceQuerying", "OptimizationHints", "PaintHolding", "PreconnectToSearch",
 )  # fmt: skip
+
+
+# These only compute. The others have cameras and trackers that run in real time, and fail if they are starved.
+PATIENT = "tests/models/", "tests/analysis/", "tests/drivers/re", "tests/test_package", "tests/daemon/test_filmed_pages"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    if os.geteuid() != 0 or not item.nodeid.startswith(PATIENT):  # Only root can take a priority back.
+        return (yield)
+    before = os.getpriority(os.PRIO_PROCESS, 0)
+    os.nice(10)
+    try:
+        return (yield)
+    finally:
+        with suppress(PermissionError):
+            os.setpriority(os.PRIO_PROCESS, 0, before)
 
 
 def unavailable(reason):

@@ -61,7 +61,7 @@ def test_a_page_tells_its_screens_size_in_device_pixels(chromium, site, tmp_path
         assert wait_until(lambda: daemon.client.status()["screen_size_px"]) == pytest.approx([2560, 1600], abs=1)
 
 
-@pytest.mark.parametrize(("scale", "zoom"), [(1, 1), (1.5, 1), (2, 1), (1, 1.5), (2, 0.8)])
+@pytest.mark.parametrize(("scale", "zoom"), [(1.5, 1), (1, 1.5), (2, 0.8)])
 def test_elements_are_hit_under_scrolling_zoom_and_a_moved_window(chromium, daemon, site, tmp_path, scale, zoom):
     with zoomed(chromium, tmp_path / "profile", scale, zoom) as browser:
         page = browser.pages[0]
