@@ -162,6 +162,8 @@ export interface Run extends Numbers<"point" | "screen_x" | "screen_y"> {
   kind: Calibration["kind"];
   start_us: number;
   points: number;
+  /** The tracker may wait at a target for `accept`. */
+  accepts: boolean;
 }
 
 /** A validation, judged under the correction that is in force now. Lengths are in the tracker's pixels. */

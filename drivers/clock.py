@@ -45,8 +45,9 @@ class DeviceClock:
     device time. Fitting it to the last second or two follows drift, and leaves the transport's jitter out.
     """
 
-    def __init__(self, counts: Counter[str]) -> None:
+    def __init__(self, counts: Counter[str], *, counts_gaps: bool = True) -> None:
         self._counts = counts
+        self._counts_gaps = counts_gaps  # As `missed`. A device that numbers its samples knows better.
         self._minima_us: deque[int] = deque(maxlen=_BUCKETS)
         self._bucket_end_us = 0
         self._offset_us = 0.0
@@ -99,5 +100,5 @@ class DeviceClock:
             minima_us[-1] = lag_us
         rise_us = min(minima_us) - self._offset_us
         self._offset_us += rise_us if rise_us > _STEP_US else min(rise_us, step_us * _SLEW)
-        if 0 < 1.6 * self._period_us < step_us < 1_000_000:
+        if self._counts_gaps and 0 < 1.6 * self._period_us < step_us < 1_000_000:
             self._counts["missed"] += round(step_us / self._period_us) - 1

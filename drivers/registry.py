@@ -10,6 +10,7 @@ GROUP = "gazed.trackers"
 _BUILT_IN = {
     "smi": "smi.tracker:SmiTracker",
     "pupil": "pupil.tracker:PupilTracker",
+    "gazepoint": "gazepoint.tracker:GazepointTracker",
     "push": "push:PushTracker",
     "pointer": "pointer:Pointer",
 }

@@ -8,6 +8,7 @@ import msgspec
 
 from ..client.protocol.commands import Command
 from ..client.protocol.envelope import Point, PupilUnit
+from ..client.protocol.errors import GazedError
 from ..client.protocol.messages import Problem
 from ..models.geometry.lens import Lens
 from ..models.geometry.screen import ScreenFacts, Size, Space
@@ -31,9 +32,15 @@ class Capabilities:
     gaze_area_px: Size | None = None  # The frame size that its gaze refers to, if that is not any camera's own.
     lens: Callable[[Size], Lens | None] | None = None  # Its scene camera's, for frames of a size.
     screen: Callable[[Size | None], ScreenFacts] | None = None  # Its own, given the user's screen.size_px.
-    calibrates: bool = False  # On a screen, with `calibrate` and `accept`.
+    fractions: bool = False  # It scales its gaze to `sink.screen_px()`, so any size of its screen's shape will do.
+    calibrates: bool = False  # On a screen, with `calibrate`.
+    accepts: bool = False  # Its calibration may wait at a target for `accept`.
     markers: bool = False  # It keeps a recording of its own, for `mark`.
     simulated: bool = False
+
+
+class BadCalibration(GazedError):
+    """A calibration that failed, and has replaced the tracker's previous one all the same."""
 
 
 class Target(NamedTuple):
@@ -84,5 +91,5 @@ class Tracker(Part):
         raise NotImplementedError
 
     async def accept(self) -> None:
-        """With the capability `calibrates`: the operator says that the eye is on the present target."""
+        """With the capability `accepts`: the operator says that the eye is on the present target."""
         raise NotImplementedError

@@ -19,6 +19,7 @@ class Run(msgspec.Struct, frozen=True):
     point: int | None = None  # Counts from 1.
     screen_x: float | None = None
     screen_y: float | None = None
+    accepts: bool = False  # The tracker may wait at a target for `accept`.
 
 
 class Ending(msgspec.Struct, frozen=True):

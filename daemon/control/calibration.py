@@ -15,7 +15,7 @@ from ...client.protocol.envelope import Message, Point
 from ...client.protocol.errors import GazedError, RequestError
 from ...client.protocol.messages import Calibration
 from ...client.protocol.replies import Reply, RunReply
-from ...drivers.tracker import Tracker
+from ...drivers.tracker import BadCalibration, Tracker
 from ...models.geometry.screen import Size
 from ...models.geometry.verdict import judge
 from ...models.pipeline import inputs
@@ -72,19 +72,26 @@ class Calibrator(Output):
 
     async def _calibrate(self, command: commands.Calibrate) -> RunReply:
         if not self._source.calibrates:
-            reason = "gazed calibrates remote trackers such as SMI's; for this one use its own program"
+            reason = "gazed calibrates remote trackers such as SMI's and Gazepoint's; for this one use its own program"
             raise RequestError("not_available", reason)
         screen_px = self._admit(command)
 
         async def dialogue(name: str | None) -> dict[str, Any]:
-            await self._tracker.calibrate(command.points, screen_px, self._show)
-            # Both belong to the calibration that is gone.
-            self._engine.correct(NO_CORRECTION)
-            self._engine.seat.forget_results()
+            try:
+                await self._tracker.calibrate(command.points, screen_px, self._show)
+            except BadCalibration:
+                self._forget_calibration()
+                raise
+            self._forget_calibration()
             self._mark("calibration", {"points": command.points}, name)
             return {"results": {"points": command.points}}
 
         return self._begin("calibration", command, screen_px, dialogue)
+
+    def _forget_calibration(self) -> None:
+        """The correction and the results belong to a calibration that is gone."""
+        self._engine.correct(NO_CORRECTION)
+        self._engine.seat.forget_results()
 
     async def _validate(self, command: commands.Validate) -> RunReply:
         engine, seat, screen_px = self._engine, self._engine.seat, self._admit(command)
@@ -109,6 +116,8 @@ class Calibrator(Output):
     async def _accept(self, _: commands.Accept) -> Reply:
         if not self._engine.run or self._engine.run.kind != "calibration":
             raise RequestError("not_available", "no calibration is running")
+        if not self._engine.run.accepts:
+            raise RequestError("not_available", "this tracker goes from target to target by itself")
         await self._tracker.accept()
         return {}
 
@@ -137,7 +146,8 @@ class Calibrator(Output):
         return size_px
 
     def _begin(self, kind: Kind, command: Start, screen_px: Size, dialogue: Dialogue) -> RunReply:
-        run = self._engine.run = Run(kind, self._engine.now_us(), command.points)
+        accepts = kind == "calibration" and self._tracker.capabilities.accepts
+        run = self._engine.run = Run(kind, self._engine.now_us(), command.points, accepts=accepts)
         self._is_cancelled = False
         self._task = asyncio.create_task(self._lead(run, command, screen_px, dialogue))
         self._monitor.publish_change()

@@ -21,7 +21,7 @@ from ..config.rig import Rig
 from ..config.settings import Config
 from ..stimuli.registration import RegisteredFrame
 from .camera_latency import CameraLatency
-from .screen_check import ScreenCheck, differ
+from .screen_check import ScreenCheck, differ, same_shape
 from .sink import LiveSink
 from .source import Source
 
@@ -58,7 +58,7 @@ class LiveSource(Source):
             self._devices.append(self._open_screen(config.screen.source, config.screen.size_px))
         is_measured = rig.has_frames and not can.frames and not self.replayed
         self._camera_latency = CameraLatency(camera.latency_ms, measured=is_measured)
-        tracker_sink = TrackerSink(self._on_sample, self._register, self._on_screen, self._frame_px)
+        tracker_sink = TrackerSink(self._on_sample, self._register, self._on_screen, self._frame_px, self._screen_px)
         self.tracker = rig.driver(rig.settings, tracker_sink)
 
     @property
@@ -145,6 +145,9 @@ class LiveSource(Source):
         self._camera_latency.pose(next(locked, frame.pose), frame.lens)
 
     def _on_screen(self, size_px: Size) -> None:
+        given_px = self._rig.geometry.given_screen.size_px
+        if given_px and self._rig.driver.capabilities.fractions and same_shape(given_px, size_px):
+            size_px = given_px  # Such as a desktop that is scaled to 125%.
         if self._rig.geometry.space == "screen":
             self.report_screen(size_px, _TRACKER)
 
@@ -154,6 +157,9 @@ class LiveSource(Source):
         if taken := is_larger and geometry.take_screen_pixels(size_px):
             self._sink.set_up()
         return taken
+
+    def _screen_px(self) -> Size | None:
+        return self._sink.setup.screen.size_px
 
     def _frame_px(self) -> Size:
         lens = self._sink.setup.lens

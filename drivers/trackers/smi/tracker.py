@@ -41,7 +41,12 @@ class SmiTracker(Tracker):
 
     Settings = SmiSettings
     capabilities = Capabilities(
-        spaces=("scene", "screen"), pupil_unit=PUPIL_UNIT, gaze_area_px=HED_FRAME_PX, calibrates=True, markers=True
+        spaces=("scene", "screen"),
+        pupil_unit=PUPIL_UNIT,
+        gaze_area_px=HED_FRAME_PX,
+        calibrates=True,
+        accepts=True,
+        markers=True,
     )
     link: Link
 

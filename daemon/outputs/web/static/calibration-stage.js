@@ -109,19 +109,20 @@ async function paintBackdrop() {
  * @param {Run} run
  * @param {Status["screen_size_px"]} size
  */
-function drawTarget({ kind, point, screen_x, screen_y }, size) {
+function drawTarget({ accepts, point, screen_x, screen_y }, size) {
   if (screen_x === null || screen_y === null || !size) return;
   const target = $("target");
   target.style.left = `${(100 * (screen_x + 0.5)) / size[0]}%`;
   target.style.top = `${(100 * (screen_y + 0.5)) / size[1]}%`;
   target.hidden = false;
   target.animate({ scale: [1.8, 1] }, 400);
-  $("hint").hidden = kind !== "calibration" || point !== 1;
+  $("hint").hidden = !accepts || point !== 1;
 }
 
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") attempt?.abort();
-  if (event.key === " " && !event.repeat && !$("target").hidden && attempt) gazed.request("accept").catch(() => {});
+  const isWaiting = attempt && gazed.status?.run?.accepts && !$("target").hidden;
+  if (event.key === " " && !event.repeat && isWaiting) gazed.request("accept").catch(() => {});
 });
 // In full screen a browser keeps Escape to itself, and this is all that the page hears of it.
 addEventListener("fullscreenchange", () => document.fullscreenElement || attempt?.abort());
