@@ -15,8 +15,14 @@ import zmq
 from gazed.client.testing import Daemon
 
 
+def resting_gaze(t_us: int) -> tuple[float, float]:
+    """Fractions of the screen. Gaze rests for a quarter of a second at a time, so that fixations come and go."""
+    look = random.Random(t_us // 250_000)
+    return look.uniform(0.42, 0.58), look.uniform(0.42, 0.58)
+
+
 class Sender:
-    """A tracker's socket. Its gaze rests for a quarter of a second at a time, so that fixations come and go."""
+    """A tracker's socket."""
 
     def __init__(self, area_px: tuple[int, int] = (752, 480)) -> None:
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
@@ -27,8 +33,7 @@ class Sender:
 
     def datagram(self) -> bytes:
         t_us = time.monotonic_ns() // 1000
-        look = random.Random(t_us // 250_000)
-        x, y = (round(side * look.uniform(0.42, 0.58)) for side in self._area_px)
+        x, y = (round(side * share) for side, share in zip(self._area_px, resting_gaze(t_us), strict=True))
         return b"ET_SPL l %d %d %d 2464 2560\n" % (t_us, x, y)
 
     def send(self, datagram: bytes | None = None) -> None:

@@ -8,7 +8,7 @@ from .wire import setting
 MAX_WAITING = 100
 _MAX_LENGTH = 255
 _BLANK = "0"  # As other clients clear it.
-_PATIENCE_US = 250_000  # Another client may replace a value before any record has it.
+_PATIENCE_US = 1_000_000  # Another client may replace a value before any record has it.
 _UNSAFE = re.compile(r"""[^ -~]|["<>&,]""")  # For its XML, or for the CSV that it exports.
 
 
@@ -35,11 +35,12 @@ class Markers:
             return []
         self._sent_us = None
         if self._waiting and (self._waiting[0] != self._value or self._value == _BLANK):
-            self._value, self._sent_us = self._waiting.popleft(), now_us
+            self._value = self._waiting.popleft()
         elif self._value != _BLANK:  # Also between two of the same, which would otherwise look like one.
-            self._value, self._sent_us = _BLANK, now_us if self._waiting else None
+            self._value = _BLANK
         else:
             return []
+        self._sent_us = now_us
         return [setting("USER_DATA", VALUE=self._value)]
 
     def abandon(self) -> list[str]:
