@@ -32,7 +32,7 @@ class Capabilities:
     gaze_area_px: Size | None = None  # The frame size that its gaze refers to, if that is not any camera's own.
     lens: Callable[[Size], Lens | None] | None = None  # Its scene camera's, for frames of a size.
     screen: Callable[[Size | None], ScreenFacts] | None = None  # Its own, given the user's screen.size_px.
-    fractions: bool = False  # It scales its gaze to `sink.screen_px()`, so any size of its screen's shape will do.
+    fractions: bool = False  # It scales its gaze to `sink.area_px()`, so any size of its screen's shape will do.
     calibrates: bool = False  # On a screen, with `calibrate`.
     accepts: bool = False  # Its calibration may wait at a target for `accept`.
     markers: bool = False  # It keeps a recording of its own, for `mark`.

@@ -36,11 +36,12 @@ class TrackerSink:
         on_frame: FrameSink,
         on_screen: Callable[[Size], object],
         frame_px: Callable[[], Size],
-        screen_px: Callable[[], Size | None] = lambda: None,
+        *,
+        area_px: Callable[[], Size | None] = lambda: None,
     ) -> None:
         self.counts: Counter[str] = Counter()
         self.frame_px = frame_px  # Returns the size of the scene frame that a head-mounted tracker's gaze refers to.
-        self.screen_px = screen_px  # Returns the size of the screen that gazed works with, if it is known.
+        self.area_px = area_px  # Returns the size of that frame or of the screen, whichever gaze is on, if it is known.
         self.time_fault: str | None = None  # Why the times that `gaze` is given are not used.
         self._on_sample = on_sample
         self._on_frame = on_frame

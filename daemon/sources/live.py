@@ -58,7 +58,9 @@ class LiveSource(Source):
             self._devices.append(self._open_screen(config.screen.source, config.screen.size_px))
         is_measured = rig.has_frames and not can.frames and not self.replayed
         self._camera_latency = CameraLatency(camera.latency_ms, measured=is_measured)
-        tracker_sink = TrackerSink(self._on_sample, self._register, self._on_screen, self._frame_px, self._screen_px)
+        tracker_sink = TrackerSink(
+            self._on_sample, self._register, self._on_screen, self._frame_px, area_px=lambda: sink.setup.area_px
+        )
         self.tracker = rig.driver(rig.settings, tracker_sink)
 
     @property
@@ -157,9 +159,6 @@ class LiveSource(Source):
         if taken := is_larger and geometry.take_screen_pixels(size_px):
             self._sink.set_up()
         return taken
-
-    def _screen_px(self) -> Size | None:
-        return self._sink.setup.screen.size_px
 
     def _frame_px(self) -> Size:
         lens = self._sink.setup.lens

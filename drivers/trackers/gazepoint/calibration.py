@@ -12,7 +12,7 @@ from .records import Fields
 from .wire import Element, setting
 
 STOP = setting("CALIBRATE_START", STATE=0)
-_MAX_ERROR = 0.1  # Of the screen's width: about four degrees, and five times the worst of a real, good calibration.
+_MAX_ERROR = 0.1  # Of the screen's width: about four degrees. A good calibration leaves a tenth of that.
 _FIVE = (0.5, 0.5), (0.85, 0.15), (0.85, 0.85), (0.15, 0.85), (0.15, 0.15)  # Control's own.
 _NINE = (0.5, 0.5), (0.1, 0.1), (0.5, 0.1), (0.9, 0.1), (0.9, 0.5), (0.9, 0.9), (0.5, 0.9), (0.1, 0.9), (0.1, 0.5)
 _LAYOUTS = {

@@ -147,7 +147,7 @@ class GazepointTracker(Tracker):
 
     def _screen_px(self) -> Size | None:
         """Gaze comes as fractions, so it is given in the pixels that the rest of gazed works with."""
-        return self.sink.screen_px() or self._protocol.screen_px
+        return self.sink.area_px() or self._protocol.screen_px
 
     def _receive(self, element: Element, arrival_us: int) -> None:
         self._fault = None
