@@ -7,7 +7,7 @@ BUNDLE := $(NODE_BIN)/esbuild client/js/index.ts --bundle --format=esm --target=
 	--log-level=warning --banner:js="// gazed in a web page. Built by make js from client/js/; docs/browser.md is the manual."
 PACKAGES := analysis cli client daemon drivers models
 
-.PHONY: demo test test-client test-service check check-js js bench constraints clean
+.PHONY: demo test test-client test-service psychopy check check-js js bench constraints clean
 
 demo: .venv/installed
 	@$(BIN)/gazed demo $(ARGS)
@@ -18,6 +18,8 @@ test: .venv/installed-dev
 
 test-client: .venv-client/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" .venv-client/bin/pytest --noconftest tests/service/client_alone.py
+
+psychopy: .venv-psychopy/installed
 
 test-service: .venv/installed-dev
 	$(BIN)/pytest --exitfirst --verbose --capture=no tests/service/booted/follow_the_page.py $(ARGS)
@@ -75,4 +77,11 @@ node_modules/installed: package.json
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
 	$(BIN)/uv pip install --quiet --python $(@D) --resolution lowest-direct --reinstall ./client
 	$(BIN)/uv pip install --quiet --python $(@D) -c constraints.txt pytest pytest-timeout
+	touch $@
+
+# For the example's test. PsychoPy needs an older Python, and only a few of its dependencies to show pictures.
+.venv-psychopy/installed: .venv/installed-dev tests/client/psychopy.txt $(wildcard client/*.* client/protocol/*.py)
+	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps psychopy
+	$(BIN)/uv pip install --quiet --python $(@D) --reinstall-package gazed-client -r tests/client/psychopy.txt ./client
 	touch $@

@@ -56,6 +56,10 @@ class Engine:
             if not input.more:
                 self.counts.update(frames=1, locked=int(self._is_locked))
                 self._is_locked = False
+        elif type(input) is inputs.Trial:
+            hub.pass_trial(input, input.t_us)
+        elif type(input) is inputs.Stop:
+            hub.pass_trial(None, input.t_us)
         elif type(input) in (inputs.Saliency, inputs.Start, inputs.Changed):
             maps_may_differ = True
         if maps_may_differ:

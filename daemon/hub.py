@@ -16,7 +16,7 @@ from ..drivers.recording.file import StoredFrame
 from ..models.attention.showing import Showing
 from ..models.geometry.screen import Size
 from ..models.grid import Grid, Map
-from ..models.pipeline.inputs import Input
+from ..models.pipeline.inputs import Input, Trial
 from ..models.pipeline.layer import FinishedShowing
 from .recent import Recent
 from .stimuli.registration import RegisteredFrame
@@ -50,6 +50,9 @@ class Output(Dispensable):
 
     def take_finished(self, finished: FinishedShowing) -> None:
         """Called after a showing's final statistics, with its maps."""
+
+    def take_trial(self, trial: Trial | None, t_us: int) -> None:
+        """Called when a trial begins, and with None when none runs any more. It is called during a seek too."""
 
     def wants(self, topic: str) -> bool:
         """Whether anyone subscribes to this topic. A map that no output wants is not computed."""
@@ -126,6 +129,10 @@ class Hub:
         self._showings = [showing for showing in self._showings if showing is not finished.showing]
         self._front = [showing for showing in self._front if showing is not finished.showing]
         self._tell_all(lambda output: output.take_finished(finished))
+
+    def pass_trial(self, trial: Trial | None, t_us: int) -> None:
+        """Tell every output which trial runs from now on."""
+        self._tell_all(lambda output: output.take_trial(trial, t_us))
 
     @property
     def is_recorded(self) -> bool:

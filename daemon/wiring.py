@@ -76,11 +76,11 @@ def wire(core: Core, source: Source) -> Service:
     dispatcher = Dispatcher(handlers, is_exact=source.is_exact)
     service = Service(core, source, dispatcher, monitor, parts, addresses)
     # Ports come first, so that a second daemon is refused before it has touched a tracker or a file.
-    service.add(*_transports(core, dispatcher, addresses), *core.parts, *source.parts, recorder, calibrator)
+    service.add(*_transports(core, source, dispatcher, addresses), *core.parts, *source.parts, recorder, calibrator)
     return service
 
 
-def _transports(core: Core, dispatcher: Dispatcher, addresses: dict[str, str]) -> Iterator[Part]:
+def _transports(core: Core, source: Source, dispatcher: Dispatcher, addresses: dict[str, str]) -> Iterator[Part]:
     config, hub = core.config, core.hub
     yield (sockets := Sockets(config.zmq))
     yield Responder(config.zmq.control, sockets, dispatcher, addresses)
@@ -101,3 +101,7 @@ def _transports(core: Core, dispatcher: Dispatcher, addresses: dict[str, str]) -
         from .outputs.mqtt import MqttOutput
 
         yield MqttOutput(config.mqtt, config.station, hub)
+    if config.lsl.outlet:
+        from .outputs.lsl.outlet import LslOutlet
+
+        yield LslOutlet(config.station, core.engine.setup, source, hub)

@@ -135,6 +135,12 @@ class PupilSettings(Section, frozen=True):
     listen: str = ""
 
 
+class LslSettings(Section, frozen=True):
+    """`[lsl]`: what goes out on the Lab Streaming Layer."""
+
+    outlet: bool = False
+
+
 class RecordingSettings(Section, frozen=True):
     """`[recording]`: where and what to record."""
 
@@ -161,6 +167,7 @@ class Config(Section, frozen=True):
     web: WebSettings = WebSettings()
     mqtt: MqttSettings = MqttSettings()
     pupil: PupilSettings = PupilSettings()
+    lsl: LslSettings = LslSettings()
     recording: RecordingSettings = RecordingSettings()
 
     @property

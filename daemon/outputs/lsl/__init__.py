@@ -1,0 +1,1 @@
+"""Gaze and events as streams of the Lab Streaming Layer."""
