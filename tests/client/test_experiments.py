@@ -87,7 +87,7 @@ def test_the_pygame_window_is_sharp_where_the_eye_is_wherever_the_window_goes(xv
                 before = first(shown, lambda message: message.stimulus)
                 rect = before.rect
                 wait_until(lambda: is_sharp_only_at(500, 280), 20, "sharp text")
-                move = [program("xdotool"), "search", "--pid", str(window.pid), "windowmove", "30", "60"]
+                move = [program("xdotool"), "search", "--onlyvisible", "--class", ".", "windowmove", "30", "60"]
                 subprocess.run(move, env=environment, check=True)
                 after = first(shown, lambda message: message.rect == (30, 60, 800, 450))
                 rect = after.rect
