@@ -82,6 +82,6 @@ node_modules/installed: package.json
 # For the example's test. PsychoPy needs an older Python, and only a few of its dependencies to show pictures.
 .venv-psychopy/installed: .venv/installed-dev tests/client/psychopy.txt $(wildcard client/*.* client/protocol/*.py)
 	$(BIN)/uv venv --quiet --clear --python 3.11 $(@D)
-	$(BIN)/uv pip install --quiet --python $(@D) --no-deps psychopy
+	$(BIN)/uv pip install --quiet --python $(@D) --no-deps psychopy==2026.2.5
 	$(BIN)/uv pip install --quiet --python $(@D) --reinstall-package gazed-client -r tests/client/psychopy.txt ./client
 	touch $@
