@@ -11,6 +11,7 @@ _BUILT_IN = {
     "smi": "smi.tracker:SmiTracker",
     "pupil": "pupil.tracker:PupilTracker",
     "gazepoint": "gazepoint.tracker:GazepointTracker",
+    "neon": "neon.tracker:NeonTracker",
     "push": "push:PushTracker",
     "pointer": "pointer:Pointer",
 }

@@ -80,6 +80,10 @@ class Tracker(Part):
         """With the capability `markers`: put one in the tracker's own recording."""
         raise NotImplementedError
 
+    def mark_at(self, label: str, t_us: int) -> None:
+        """In place of `mark`, for a tracker that can date a marker. `t_us` is on the daemon's clock."""
+        self.mark(label)
+
     def on_target(self, target: Target | None) -> None:
         """A validation shows this target, or has ended. A simulated viewer has to be told; a real one sees it."""
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import SupportsFloat
 
+from ..models.geometry.lens import Lens
 from ..models.geometry.screen import Size
 from ..models.images import Image
 from ..models.pipeline.inputs import Eye, Sample
@@ -38,7 +39,10 @@ class TrackerSink:
         frame_px: Callable[[], Size],
         *,
         area_px: Callable[[], Size | None] = lambda: None,
+        on_lens: Callable[[Lens | None], object] = lambda _: None,
+        wants_colour: bool = True,
     ) -> None:
+        self.wants_colour = wants_colour  # If not, nobody sees the frames, and grey ones will do.
         self.counts: Counter[str] = Counter()
         self.frame_px = frame_px  # Returns the size of the scene frame that a head-mounted tracker's gaze refers to.
         self.area_px = area_px  # Returns the size of that frame or of the screen, whichever gaze is on, if it is known.
@@ -46,6 +50,7 @@ class TrackerSink:
         self._on_sample = on_sample
         self._on_frame = on_frame
         self._on_screen = on_screen
+        self._on_lens = on_lens
         self._loop = asyncio.get_running_loop()
         self._loop_thread = threading.get_ident()
         self._waiting: deque[Sample] = deque()
@@ -72,7 +77,7 @@ class TrackerSink:
     ) -> None:
         """Take a sample as an SDK gives it. None or NaN is a lost eye, or a value that was not measured.
 
-        It is dated now, or `t_us` on the daemon's clock, or by `device_us` on a clock of the tracker's own.
+        It is dated now, or `t_us` on the daemon's clock, or else by `device_us` on a clock of the tracker's own.
         """
         arrival_us, device_us = now_us(), None if device_us is None else int(device_us)
         if (dated_us := self._dated_us(arrival_us, t_us, device_us)) is None:
@@ -100,9 +105,13 @@ class TrackerSink:
         """Take the size of the screen that the tracker was calibrated on."""
         self._on_loop(lambda: self._on_screen(size_px))
 
+    def lens(self, lens: Lens | None) -> None:
+        """Take the scene camera's calibration, as the device gives it. None says that it is no longer known."""
+        self._on_loop(lambda: self._on_lens(lens))
+
     def _dated_us(self, arrival_us: int, t_us: int | None, device_us: int | None) -> int | None:
         """Return a sample's time on the daemon's clock, or None if it is doubled or overtaken."""
-        if device_us is not None:
+        if device_us is not None and t_us is None:
             if self._first is None or device_us < self._first[0]:
                 self._first = device_us, arrival_us
             device_span_us, span_us = device_us - self._first[0], arrival_us - self._first[1]

@@ -64,6 +64,12 @@ class Geometry:
         self.screen = self._own_screen(size_px)
         return True
 
+    def take_lens(self, lens: Lens | None) -> bool:
+        """Take the lens that a tracker has read from its device. Return whether the one in force changes."""
+        before = self._known_lens(self.frame_px)
+        self._own_lens = lambda _: lens
+        return self._known_lens(self.frame_px) != before
+
     def setup(self, t_us: int) -> Setup:
         """Return the pipeline's input for all that is known now."""
         screen = self.given_screen.over(self.screen)

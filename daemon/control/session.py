@@ -52,7 +52,7 @@ class SessionCommands:
             values = {**(values or {}), "dated_us": t_us}
         self._engine.feed(inputs.Mark(t_us, now_us, mark.label, values))
         if self._marked_tracker:
-            self._marked_tracker.mark(mark.label)
+            self._marked_tracker.mark_at(mark.label, t_us)
         return {"t_us": t_us}
 
     async def _record_start(self, start: commands.RecordStart) -> RecordReply:

@@ -12,6 +12,7 @@ from ...drivers.part import Part
 from ...drivers.tracker import Tracker
 from ...drivers.tracker_sink import TrackerSink
 from ...drivers.video.camera import Camera
+from ...models.geometry.lens import Lens
 from ...models.geometry.screen import ScreenFacts, Size
 from ...models.images import Image
 from ...models.pipeline.inputs import Sample, Tick
@@ -59,7 +60,13 @@ class LiveSource(Source):
         is_measured = rig.has_frames and not can.frames and not self.replayed
         self._camera_latency = CameraLatency(camera.latency_ms, measured=is_measured)
         tracker_sink = TrackerSink(
-            self._on_sample, self._register, self._on_screen, self._frame_px, area_px=lambda: sink.setup.area_px
+            self._on_sample,
+            self._register,
+            self._on_screen,
+            self._frame_px,
+            area_px=lambda: sink.setup.area_px,
+            on_lens=self._on_lens,
+            wants_colour=camera.share,
         )
         self.tracker = rig.driver(rig.settings, tracker_sink)
 
@@ -152,6 +159,10 @@ class LiveSource(Source):
             size_px = given_px  # Such as a desktop that is scaled to 125%.
         if self._rig.geometry.space == "screen":
             self.report_screen(size_px, _TRACKER)
+
+    def _on_lens(self, lens: Lens | None) -> None:
+        if self._rig.geometry.take_lens(lens):
+            self._sink.set_up()
 
     def _outgrown_by(self, size_px: Size) -> bool:
         geometry = self._rig.geometry

@@ -1,0 +1,1 @@
+"""Pupil Labs' Neon, through the real-time API of its Companion phone."""

@@ -1,0 +1,158 @@
+"""The dialogue with the Companion phone: its status, clock, lens and events."""
+
+import asyncio
+import logging
+import socket
+import struct
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal
+
+from aiohttp import ClientConnectionError
+from pupil_labs.realtime_api import Device, DeviceError
+from pupil_labs.realtime_api.models import Sensor, Status
+
+from ....client.protocol.messages import Problem
+from ...addresses import host_and_port
+from ...clock import now_us
+from ...tracker_sink import TrackerSink
+from .clock import PhoneClock
+from .gaze import GazeStream
+from .payloads import lens_of
+from .scene import SceneStream
+from .stream import ANSWER_S, RETRY_S, Route, in_words
+
+MAX_WAITING_MARKERS = 1000
+_ASK_S = 0.5  # Between questions about the phone's status and time.
+_ECHOES = 4  # In a row, since the first may have to wake the phone's radio.
+_SILENCE_US = 700_000
+
+
+class Phone:
+    """Follows one phone, and points the streams at what it serves."""
+
+    def __init__(self, address: str, transport: Literal["udp", "tcp"], sink: TrackerSink) -> None:
+        logging.getLogger("pupil_labs").setLevel(logging.ERROR)  # It warns of a newer app's additions in each status.
+        self._address = address
+        self._transport = transport
+        self._sink = sink
+        self._clock = PhoneClock(sink.counts)
+        self._gaze = GazeStream(self._clock, sink)
+        self.scene = SceneStream(self._clock, sink)
+        self._fault: str | None = "it has not answered yet"
+        self._lens_fault: str | None = None
+        self._calibrated: str | None = None  # The serial number of the module whose lens the sink has.
+        self._markers: deque[tuple[str, int]] = deque()
+        self._marked = asyncio.Event()
+
+    async def run(self) -> None:
+        """Work until cancelled, and connect anew whenever the phone stops answering."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._gaze.run())
+            while True:
+                try:
+                    await self._connect()
+                except* Exception as errors:  # The SDK raises whatever an odd answer happens to cause.
+                    self._fault = in_words(errors.exceptions[0])
+                self._calibrated = None
+                await asyncio.sleep(RETRY_S)
+
+    def mark(self, label: str, t_us: int) -> None:
+        """Send an event, now or once the phone is back."""
+        if len(self._markers) < MAX_WAITING_MARKERS:
+            self._markers.append((label, t_us))
+            self._marked.set()
+        else:
+            self._sink.counts["markers_dropped"] += 1
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield why no gaze or no frames come, and whether the lens is unknown."""
+        no_gaze, no_frames = self._sink.silent_us > _SILENCE_US, now_us() - self.scene.frame_us > _SILENCE_US
+        if self._fault and (no_gaze or self._markers):
+            advice = "Open the Neon Companion app, on this network, and set tracker.address to the one that it shows."
+            yield Problem("tracker", f"no answer from a Neon at {self._address}: {self._fault}", advice)
+            return
+        for part, what, stream, is_silent in (
+            ("tracker", "gaze", self._gaze, no_gaze),
+            ("camera", "scene video", self.scene, no_frames),
+        ):
+            if is_silent and stream.route is None:
+                yield Problem(part, f"the phone answers, but offers no {what}", "Plug the glasses into the phone.")
+            elif is_silent:
+                other = "tcp" if self._transport == "udp" else "udp"
+                advice = f'Check the app and the network. A firewall may call for tracker.transport = "{other}".'
+                yield Problem(part, f"no usable {what} comes from the phone: {stream.fault or 'it is silent'}", advice)
+        if self._lens_fault:
+            message = f"the phone gives no calibration of its lens: {self._lens_fault}"
+            yield Problem("tracker", message, "Plug the glasses in again, or give the lens in camera.calibration.")
+
+    async def _connect(self) -> None:
+        host, port = host_and_port(self._address)
+        ip = await asyncio.to_thread(socket.gethostbyname, host)
+        async with Device(ip, port) as device:
+            async with asyncio.timeout(ANSWER_S):
+                status = await device.get_status()
+                if not status.phone.time_echo_port:
+                    raise ConnectionError("its app is too old to tell its time")
+                echoes = await asyncio.open_connection(ip, status.phone.time_echo_port)
+            with closing(echoes[1]):
+                await self._synchronise(*echoes)
+                self._sink.counts["reconnections"] += self._gaze.route is not None
+                self._fault = None
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._send_markers(device))
+                    while True:
+                        await self._follow(device, status)
+                        await asyncio.sleep(_ASK_S)
+                        await self._synchronise(*echoes)
+                        async with asyncio.timeout(ANSWER_S):
+                            status = await device.get_status()
+
+    async def _synchronise(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """The SDK's estimator gives only a mean of whole milliseconds, which one slow echo spoils."""
+        for _ in range(_ECHOES):
+            async with asyncio.timeout(ANSWER_S):
+                asked_us = now_us()
+                writer.write(struct.pack("!Q", asked_us // 1000))
+                _, phone_ms = struct.unpack("!QQ", await reader.readexactly(16))
+                self._clock.echo(asked_us, phone_ms, now_us())
+
+    async def _follow(self, device: Device, status: Status) -> None:
+        """Take the lens before the streams, so that no sample is judged by another."""
+        gaze, scene = (
+            self._route(device, status.direct_gaze_sensor()),
+            self._route(device, status.direct_world_sensor()),
+        )
+        if not (gaze or scene):
+            self._calibrated = self._lens_fault = None
+        elif self._calibrated != status.hardware.module_serial:
+            try:
+                async with asyncio.timeout(ANSWER_S):
+                    lens = lens_of(await device.get_calibration())
+                self._calibrated, self._lens_fault = status.hardware.module_serial, None
+            except (DeviceError, ValueError) as error:
+                lens, self._lens_fault = None, in_words(error)
+            self._sink.lens(lens)
+        self._gaze.route, self.scene.route = gaze, scene
+
+    def _route(self, device: Device, sensor: Sensor | None) -> Route | None:
+        """The address that the phone names for itself may be that of another of its networks."""
+        if sensor and sensor.connected and sensor.port:
+            return Route(device.address, sensor.port, sensor.params or "", self._transport)
+        return None
+
+    async def _send_markers(self, device: Device) -> None:
+        while True:
+            while self._markers:
+                label, t_us = self._markers[0]
+                try:
+                    async with asyncio.timeout(2 * ANSWER_S):
+                        await device.send_event(label, (t_us - self._clock.offset_us) * 1000)
+                except OSError, ClientConnectionError:
+                    raise  # It is sent again over the next connection.
+                except Exception:  # Refused, and it must not hold up the others.
+                    self._sink.counts["markers_dropped"] += 1
+                self._markers.popleft()
+            self._marked.clear()
+            await self._marked.wait()
