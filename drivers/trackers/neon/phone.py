@@ -41,6 +41,7 @@ class Phone:
         self._gaze = GazeStream(self._clock, sink)
         self.scene = SceneStream(self._clock, sink)
         self._fault: str | None = "it has not answered yet"
+        self._has_answered = False
         self._lens_fault: str | None = None
         self._calibrated: str | None = None  # The serial number of the module whose lens the sink has.
         self._markers: deque[tuple[str, int]] = deque()
@@ -56,6 +57,8 @@ class Phone:
                 except* Exception as errors:  # The SDK raises whatever an odd answer happens to cause.
                     self._fault = in_words(errors.exceptions[0])
                 self._calibrated = None
+                if self._sink.silent_us > _SILENCE_US:  # It may come back with another clock or other glasses.
+                    self._gaze.route = self.scene.route = None
                 await asyncio.sleep(RETRY_S)
 
     def mark(self, label: str, t_us: int) -> None:
@@ -98,12 +101,13 @@ class Phone:
                 echoes = await asyncio.open_connection(ip, status.phone.time_echo_port)
             with closing(echoes[1]):
                 await self._synchronise(*echoes)
-                self._sink.counts["reconnections"] += self._gaze.route is not None
-                self._fault = None
+                self._sink.counts["reconnections"] += self._has_answered
+                self._has_answered = True
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._send_markers(device))
                     while True:
                         await self._follow(device, status)
+                        self._fault = None
                         await asyncio.sleep(_ASK_S)
                         await self._synchronise(*echoes)
                         async with asyncio.timeout(ANSWER_S):

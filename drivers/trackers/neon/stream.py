@@ -127,6 +127,7 @@ class Stream:
         medium = next(medium for medium in description["medias"] if self.media_type in (None, medium["type"]))
         self._clock = StreamClock(self._phone, medium["attributes"]["rtpmap"]["clockRate"])
         self._payload_type, self._next_number = description.media_payload_type(self.media_type), None
+        self.fault = None
         self.begin(medium["attributes"])
 
     async def _watch(self, route: Route, session: Any) -> None:

@@ -35,7 +35,8 @@ class NeonTracker(Tracker):
         try:
             from .phone import Phone
         except ImportError as error:
-            raise GazedError(f"a Neon needs Pupil Labs' SDK ({error}): pip install 'gazed[neon]'") from None
+            advice = "run `pip install '.[neon]'` in gazed's checkout"
+            raise GazedError(f"a Neon needs Pupil Labs' SDK ({error}): {advice}") from None
         self._phone = Phone(settings.address, settings.transport, sink)
 
     async def start(self) -> None:
