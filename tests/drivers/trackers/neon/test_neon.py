@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -85,7 +86,6 @@ def test_gaze_lands_on_a_picture_filmed_through_a_real_lens(isolated, data, tmp_
                     x = struct.unpack_from("!f", payload)[0]
                     placed = first(gaze, lambda sample, x=x: sample.x == x and sample.stimulus)
                 error_px = math.dist(project(placed.image_x, placed.image_y), project(*target))  # The camera's pixels.
-                print(error_px, math.dist((placed.image_x, placed.image_y), target))
                 assert error_px < 1 and placed.pupil == 3.5
             status = daemon.client.status()
             assert status["px_per_degree"] == pytest.approx(15.49, abs=0.01) and status["pupil_unit"] == "mm"
@@ -95,7 +95,7 @@ def test_gaze_lands_on_a_picture_filmed_through_a_real_lens(isolated, data, tmp_
             [event] = wait_until(lambda: phone.events)
             assert event["name"] == "flip é"
             assert event["timestamp"] / 1e9 - phone.ahead_s == pytest.approx(flip_us / 1e6, abs=0.02)
-            path = daemon.client.record_stop()["path"]
+            path = Path(daemon.client.record_stop()["path"])
 
             phone.is_plugged, phone.lens_file = False, bytes(803)
             wait_until(lambda: "offers no gaze" in problems(daemon))
