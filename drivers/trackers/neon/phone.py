@@ -42,6 +42,7 @@ class Phone:
         self.scene = SceneStream(self._clock, sink)
         self._fault: str | None = "it has not answered yet"
         self._has_answered = False
+        self._started_us = now_us()
         self._lens_fault: str | None = None
         self._calibrated: str | None = None  # The serial number of the module whose lens the sink has.
         self._markers: deque[tuple[str, int]] = deque()
@@ -49,6 +50,7 @@ class Phone:
 
     async def run(self) -> None:
         """Work until cancelled, and connect anew whenever the phone stops answering."""
+        self._started_us = self.scene.frame_us = now_us()  # The daemon's own start is not the phone's silence.
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._gaze.run())
             while True:
@@ -71,10 +73,13 @@ class Phone:
 
     def problems(self) -> Iterator[Problem]:
         """Yield why no gaze or no frames come, and whether the lens is unknown."""
-        no_gaze, no_frames = self._sink.silent_us > _SILENCE_US, now_us() - self.scene.frame_us > _SILENCE_US
+        no_gaze = min(self._sink.silent_us, now_us() - self._started_us) > _SILENCE_US
+        no_frames = now_us() - self.scene.frame_us > _SILENCE_US
         if self._fault and (no_gaze or self._markers):
             advice = "Open the Neon Companion app, on this network, and set tracker.address to the one that it shows."
             yield Problem("tracker", f"no answer from a Neon at {self._address}: {self._fault}", advice)
+            if no_frames:
+                yield Problem("camera", "no scene video comes while the phone does not answer", "")
             return
         for part, what, stream, is_silent in (
             ("tracker", "gaze", self._gaze, no_gaze),
@@ -83,8 +88,9 @@ class Phone:
             if is_silent and stream.route is None:
                 yield Problem(part, f"the phone answers, but offers no {what}", "Plug the glasses into the phone.")
             elif is_silent:
-                other = "tcp" if self._transport == "udp" else "udp"
-                advice = f'Check the app and the network. A firewall may call for tracker.transport = "{other}".'
+                advice = "Check the app and the network."
+                if self._transport == "udp":
+                    advice += ' A firewall may call for tracker.transport = "tcp".'
                 yield Problem(part, f"no usable {what} comes from the phone: {stream.fault or 'it is silent'}", advice)
         if self._lens_fault:
             message = f"the phone gives no calibration of its lens: {self._lens_fault}"

@@ -41,7 +41,6 @@ class SceneStream(Stream):
 
     def start(self) -> None:
         """Start the threads."""
-        self.frame_us = now_us()
         for thread in self._threads:
             thread.start()
 

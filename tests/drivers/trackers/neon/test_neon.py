@@ -158,6 +158,7 @@ def test_faults_are_said_and_mend_themselves(isolated, video):
             wait_until(lambda: got.counts["reconnections"])
             recovers()
         says("no answer")
+        says("camera: no scene video comes while")
         got.loop.call_soon_threadsafe(got.tracker.mark_at, "while away", time.monotonic_ns() // 1000)
         with working(calibration(900)) as phone:
             assert wait_until(lambda: phone.events)[0]["name"] == "while away"
