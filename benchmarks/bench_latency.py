@@ -46,7 +46,9 @@ def run() -> Iterator[Row]:
                 what = "the same while a client sends a new picture every 2 s"
                 yield from compare(what, *latencies_ms(path, floor, seconds=SECONDS / 2), p50=1.3, p99=2)
                 yield Row(
-                    "samples lost of 20,000 at 2000 Hz, under that load", lost_at_2000_hz(daemon, sender), at_most=0
+                    "samples lost of 20,000 at 2000 Hz, under that load",
+                    lost_at(daemon, sender, 2000, 20_000),
+                    at_most=0,
                 )
 
 
@@ -87,9 +89,9 @@ def stream(sender: Sender, rate_hz: float, count: int) -> None:
         sender.send()
 
 
-def lost_at_2000_hz(daemon: Daemon, sender: Sender, count: int = 20_000) -> int:
+def lost_at(daemon: Daemon, sender: Sender, rate_hz: float, count: int) -> int:
     with daemon.client.subscribe("gaze") as gaze:
-        streaming = threading.Thread(target=stream, args=(sender, 2000, count))
+        streaming = threading.Thread(target=stream, args=(sender, rate_hz, count))
         streaming.start()
         received = 0
         while streaming.is_alive():

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from ..client.protocol.calibration import Run
-from ..client.protocol.envelope import Point, Rect
-from ..client.protocol.messages import Gaze, ScenePose
+from ..client.protocol.envelope import Point, Rect, Values
+from ..client.protocol.messages import Gaze, Marker, ScenePose
 from ..models.geometry.screen import Size
 from ..models.pipeline import inputs
 from ..models.pipeline.layer import FinishedShowing, Layer
@@ -114,6 +114,13 @@ class Engine:
         """Replace the present participant's correction."""
         self.seat.correct(offset_px)
         self.feed(inputs.Correct(self.now_us(), self.now_us(), offset_px))
+
+    def mark(self, label: str, t_us: int, values: Values | None = None) -> None:
+        """Publish a live marker."""
+        previous = self._hub.newest.get(Marker.topic)
+        if previous and t_us < previous.t_us:  # A topic's `t_us` never falls.
+            values = {**(values or {}), "dated_us": t_us}
+        self.feed(inputs.Mark(t_us, self.now_us(), label, values))
 
     def add_result(self, mark: inputs.Mark, begun_by: str | None) -> None:
         """Publish a calibration's or validation's marker, and keep it for a recording if none has it now."""

@@ -12,6 +12,7 @@ _BUILT_IN = {
     "pupil": "pupil.tracker:PupilTracker",
     "gazepoint": "gazepoint.tracker:GazepointTracker",
     "neon": "neon.tracker:NeonTracker",
+    "lsl": "lsl.tracker:LslTracker",
     "push": "push:PushTracker",
     "pointer": "pointer:Pointer",
 }

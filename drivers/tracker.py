@@ -58,6 +58,7 @@ class Tracker(Part):
     Settings: ClassVar[type[Settings]] = Settings
     capabilities: ClassVar[Capabilities] = Capabilities()
     advice = "Check that the tracker is running."  # For `status`, while no samples come.
+    startup_s = 0.0  # How long it takes to find its device, which `gazed doctor` allows for.
 
     def __init__(self, settings: Any, sink: TrackerSink) -> None:
         super().__init__()
@@ -71,6 +72,10 @@ class Tracker(Part):
             yield Problem(self.name, f"{fault}; using arrival times", "Mend its driver.")
         if self.sink.silent_us > _SILENCE_US:
             yield Problem(self.name, "no samples come", self.advice)
+
+    async def survey(self) -> list[str]:
+        """Return a line for each stream that it could read, for `gazed doctor`. It need not have been started."""
+        return []
 
     def commands(self) -> Mapping[type[Command], Callable[[Any], Awaitable[None]]]:
         """Return the control commands that this tracker carries out itself, by their type."""

@@ -6,8 +6,9 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import SupportsFloat
+from typing import NamedTuple, SupportsFloat
 
+from ..client.protocol.envelope import PupilUnit
 from ..models.geometry.lens import Lens
 from ..models.geometry.screen import Size
 from ..models.images import Image
@@ -25,6 +26,14 @@ Number = SupportsFloat | None  # Such as numpy's, which cannot be published as t
 EyeValues = tuple[Number, Number] | tuple[Number, Number, Number]  # x, y, and perhaps the pupil's size.
 
 
+class GazeFacts(NamedTuple):
+    """The `Capabilities` of these names, for a driver that learns them only from its device."""
+
+    pupil_unit: PupilUnit | None = None
+    gaze_area_px: Size | None = None
+    lens: Callable[[Size], Lens | None] | None = None
+
+
 class TrackerSink:
     """Takes a tracker's samples and frames to the daemon.
 
@@ -39,8 +48,9 @@ class TrackerSink:
         frame_px: Callable[[], Size],
         *,
         area_px: Callable[[], Size | None] = lambda: None,
-        on_lens: Callable[[Lens | None], object] = lambda _: None,
         wants_colour: bool = True,
+        on_facts: Callable[[GazeFacts], object] = lambda _: None,
+        on_marker: Callable[[str, int], object] = lambda *_: None,
     ) -> None:
         self.wants_colour = wants_colour  # If not, nobody sees the frames, and grey ones will do.
         self.counts: Counter[str] = Counter()
@@ -50,7 +60,8 @@ class TrackerSink:
         self._on_sample = on_sample
         self._on_frame = on_frame
         self._on_screen = on_screen
-        self._on_lens = on_lens
+        self._on_facts = on_facts
+        self._on_marker = on_marker
         self._loop = asyncio.get_running_loop()
         self._loop_thread = threading.get_ident()
         self._waiting: deque[Sample] = deque()
@@ -105,9 +116,16 @@ class TrackerSink:
         """Take the size of the screen that the tracker was calibrated on."""
         self._on_loop(lambda: self._on_screen(size_px))
 
-    def lens(self, lens: Lens | None) -> None:
-        """Take the scene camera's calibration, as the device gives it. None says that it is no longer known."""
-        self._on_loop(lambda: self._on_lens(lens))
+    def facts(self, facts: GazeFacts) -> None:
+        """Take what the device has said of its gaze. On the event loop, it is in force when the call returns."""
+        if threading.get_ident() == self._loop_thread:
+            self._on_facts(facts)
+        else:
+            self._on_loop(lambda: self._on_facts(facts))
+
+    def marker(self, label: str, t_us: int) -> None:
+        """Take a marker, with its time on the daemon's clock. It is not forwarded to the tracker."""
+        self._on_loop(lambda: self._on_marker(label, t_us))
 
     def _dated_us(self, arrival_us: int, t_us: int | None, device_us: int | None) -> int | None:
         """Return a sample's time on the daemon's clock, or None if it is doubled or overtaken."""

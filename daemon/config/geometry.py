@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ...client.protocol.envelope import PupilUnit
 from ...client.protocol.errors import GazedError
+from ...drivers.tracker_sink import GazeFacts
 from ...drivers.video.lens_file import read_lens
 from ...models.geometry.lens import HED_FRAME_PX, Lens
 from ...models.geometry.screen import ScreenFacts, Size, Space
@@ -64,11 +65,10 @@ class Geometry:
         self.screen = self._own_screen(size_px)
         return True
 
-    def take_lens(self, lens: Lens | None) -> bool:
-        """Take the lens that a tracker has read from its device. Return whether the one in force changes."""
-        before = self._known_lens(self.frame_px)
-        self._own_lens = lambda _: lens
-        return self._known_lens(self.frame_px) != before
+    def take_facts(self, facts: GazeFacts) -> None:
+        """Take what a tracker has learnt from its device."""
+        self._area_px = self._config.camera.gaze_area_px or facts.gaze_area_px
+        self._own_lens, self._pupil_unit = facts.lens, facts.pupil_unit
 
     def setup(self, t_us: int) -> Setup:
         """Return the pipeline's input for all that is known now."""

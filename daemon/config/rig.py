@@ -52,7 +52,8 @@ def plan_rig(config: Config, *, simulated_screen: ScreenFacts | None = None) -> 
     can = driver.capabilities
     space = said if said and said in can.spaces else can.spaces[0]
     if has_camera and space == "screen":
-        raise GazedError("camera.source is for a head-mounted tracker, but this one gives screen pixels")
+        advice = '; if it is head-mounted, set tracker.space = "scene"' * ("scene" in can.spaces)
+        raise GazedError(f"camera.source is for a head-mounted tracker, but this one gives screen pixels{advice}")
     has_frames = space == "scene" and (can.frames or has_camera or simulated_screen is not None)
     geometry = Geometry(
         config,

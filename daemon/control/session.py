@@ -2,11 +2,9 @@
 
 from ...client.protocol import commands
 from ...client.protocol.codec import readable
-from ...client.protocol.messages import Marker
 from ...client.protocol.replies import AppliedReply, RecordReply, TimedReply
 from ...drivers.clock import check_time
 from ...drivers.tracker import Tracker
-from ...models.pipeline import inputs
 from ..core import Core
 from ..health.monitor import Monitor
 from ..outputs.recorder import Recorder
@@ -20,7 +18,7 @@ class SessionCommands:
     """
 
     def __init__(self, core: Core, tracker: Tracker | None, recorder: Recorder, monitor: Monitor) -> None:
-        self._engine, self._hub = core.engine, core.hub
+        self._engine = core.engine
         self._display_lock = core.presenter.lock  # A restart must not fall within a `show`.
         forwards = tracker and tracker.capabilities.markers and core.config.tracker.forward_markers
         self._marked_tracker = tracker if forwards else None
@@ -46,11 +44,8 @@ class SessionCommands:
         return {"applied": True}
 
     async def _mark(self, mark: commands.Mark) -> TimedReply:
-        now_us, values = self._engine.now_us(), mark.values
-        t_us, previous = check_time(mark.t_us, now_us), self._hub.newest.get(Marker.topic)
-        if previous and t_us < previous.t_us:  # A topic's `t_us` never falls.
-            values = {**(values or {}), "dated_us": t_us}
-        self._engine.feed(inputs.Mark(t_us, now_us, mark.label, values))
+        t_us = check_time(mark.t_us, self._engine.now_us())
+        self._engine.mark(mark.label, t_us, mark.values)
         if self._marked_tracker:
             self._marked_tracker.mark_at(mark.label, t_us)
         return {"t_us": t_us}

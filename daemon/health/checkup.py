@@ -18,7 +18,6 @@ from ..outputs.recorder import MIN_FREE_BYTES
 from ..service import Service
 from ..sources.live import CAMERA_ADVICE
 from ..wiring import live_service
-from .monitor import Monitor
 
 _MIN_WATCH_S, _MAX_WATCH_S = 1.2, 3.0
 _PORTS = ("keys", "control", "events", "maps", "web", "pupil")
@@ -42,6 +41,8 @@ async def examine(config: Config) -> list[Finding]:
         service = live_service(quiet)
     except GazedError as error:
         return [Finding("configuration", False, str(error)), _recording(config)]
+    tracker = service.source.tracker
+    streams = [Finding("stream", True, line) for line in await tracker.survey()] if tracker else []
     if status:  # A second reader would disturb its tracker and camera, so only the files are tried.
         ports = "this station is running on them; the tracker and camera are as it reports them"
         refusals, _ = await _try(service, service.core.parts, watch=False)
@@ -50,11 +51,12 @@ async def examine(config: Config) -> list[Finding]:
         refusals, status = await _try(service, service.parts, watch=True)
     failed = {finding.subject for finding in refusals}
     if status is None:
-        return [*refusals, _recording(config)]
+        return [*refusals, *streams, _recording(config)]
     return [
         *[Finding("ports", True, ports)] * ("ports" not in failed),
         *refusals,
         *(finding for finding in _devices(status, service) if finding.subject not in failed),
+        *streams,
         _recording(config),
     ]
 
@@ -81,12 +83,13 @@ async def _try(service: Service, parts: list[Part], *, watch: bool) -> tuple[lis
             else:
                 stack.push_async_callback(part.stop)
                 started.append(part)
-        return refusals, await _watch(service.monitor, started) if watch else None
+        return refusals, await _watch(service, started) if watch else None
 
 
-async def _watch(monitor: Monitor, parts: list[Part]) -> Status:
+async def _watch(service: Service, parts: list[Part]) -> Status:
+    monitor, tracker = service.monitor, service.source.tracker
     tasks = [asyncio.create_task(part.run()) for part in (*parts, monitor)]
-    await asyncio.sleep(_MIN_WATCH_S)
+    await asyncio.sleep(_MIN_WATCH_S + (tracker.startup_s if tracker else 0))
     with suppress(TimeoutError):  # A camera or a screen may take a while to open.
         async with asyncio.timeout(_MAX_WATCH_S - _MIN_WATCH_S):
             while any(problem.part in ("camera", "screen") for problem in monitor.status().problems):

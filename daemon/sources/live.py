@@ -10,9 +10,8 @@ from ...client.protocol.messages import Problem
 from ...drivers.clock import now_us
 from ...drivers.part import Part
 from ...drivers.tracker import Tracker
-from ...drivers.tracker_sink import TrackerSink
+from ...drivers.tracker_sink import GazeFacts, TrackerSink
 from ...drivers.video.camera import Camera
-from ...models.geometry.lens import Lens
 from ...models.geometry.screen import ScreenFacts, Size
 from ...models.images import Image
 from ...models.pipeline.inputs import Sample, Tick
@@ -47,6 +46,7 @@ class LiveSource(Source):
         self._latencies_us: deque[int] = deque(maxlen=50)
         self._newest: Sample | None = None  # Since the last tick.
         self._screen_check = ScreenCheck()
+        self._area_is_given = camera.gaze_area_px is not None
         self._required_px = None if camera.gaze_area_px else can.gaze_area_px  # Of the camera's frames.
         self._misfit_px: Size | None = None  # Their size, while it is another.
         self._devices: list[Part] = []
@@ -65,8 +65,9 @@ class LiveSource(Source):
             self._on_screen,
             self._frame_px,
             area_px=lambda: sink.setup.area_px,
-            on_lens=self._on_lens,
             wants_colour=camera.share,
+            on_facts=self._on_facts,
+            on_marker=sink.mark,
         )
         self.tracker = rig.driver(rig.settings, tracker_sink)
 
@@ -160,9 +161,10 @@ class LiveSource(Source):
         if self._rig.geometry.space == "screen":
             self.report_screen(size_px, _TRACKER)
 
-    def _on_lens(self, lens: Lens | None) -> None:
-        if self._rig.geometry.take_lens(lens):
-            self._sink.set_up()
+    def _on_facts(self, facts: GazeFacts) -> None:
+        self._rig.geometry.take_facts(facts)
+        self._required_px = None if self._area_is_given else facts.gaze_area_px
+        self._sink.set_up()
 
     def _outgrown_by(self, size_px: Size) -> bool:
         geometry = self._rig.geometry

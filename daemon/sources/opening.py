@@ -6,15 +6,21 @@ from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
+from msgspec import convert
+
 from ...client.protocol.errors import GazedError
 from ...drivers.readers import Selection, open_source
 from ...drivers.readers.gaze_file import GazeFile
+from ...drivers.readers.xdf import Wanted, is_xdf, open_xdf
 from ...drivers.recording.file import Recording, is_recording
+from ...drivers.registry import find_tracker
 from ...drivers.stimuli import scan_folder
+from ...drivers.trackers.lsl.choice import LslSettings
 from ...drivers.video.file import Video
 from ...models.geometry.screen import Size, is_inside
 from ...models.images import displayed_size
 from ...models.pipeline.inputs import Sample
+from ..config.rig import tracker_settings
 from ..config.settings import Config
 from .recorded_file import RecordedFile
 from .replay_file import ReplayFile
@@ -45,7 +51,11 @@ def open_file(
 
 def _open(path: Path, config: Config, video: Path | None, select: Selection | None, *, has_screen: bool) -> ReplayFile:
     if not is_recording(path):
-        reopen = partial(open_source, path, video, select, _picture_sizes(config.stimuli.folder))
+        reopen: Callable[[], GazeFile] = partial(
+            open_source, path, video, select, _picture_sizes(config.stimuli.folder)
+        )
+        if is_xdf(path):
+            reopen = partial(open_xdf, path, video, select, _wanted_of_xdf(config))
         source = reopen()
         if video and not (source.area_px or config.camera.gaze_area_px):
             _check_frame_size(source, video)
@@ -55,6 +65,14 @@ def _open(path: Path, config: Config, video: Path | None, select: Selection | No
     if select and select.keys() != {"participant"}:
         raise GazedError(f"{path} is a gazed recording, of which --select takes only a participant")
     return RecordedFile(Recording(path), config, select["participant"] if select else None, has_screen=has_screen)
+
+
+def _wanted_of_xdf(config: Config) -> Wanted:
+    """The settings that read a stream live also read its recording."""
+    settings = LslSettings(space=config.tracker.space)
+    if config.tracker.driver == "lsl":
+        settings = convert(tracker_settings(config, find_tracker("lsl")), LslSettings)
+    return Wanted(settings, config.screen.size_px, config.camera.gaze_area_px)
 
 
 def _picture_sizes(folder: Path | None) -> Callable[[str], Size | None]:

@@ -95,6 +95,10 @@ class LiveSink(Sink):
         if self._core.registration:
             self._core.registration.offer(pixels, t_us, self._core.engine.gaze_px, deliver)
 
+    def mark(self, label: str, t_us: int) -> None:
+        """Publish a marker that a device has sent."""
+        self._core.engine.mark(label, t_us)
+
     def set_up(self) -> None:
         """Say that the rig's geometry has changed."""
         self._core.engine.set_up()

@@ -12,6 +12,7 @@ from .recordings import Selection, check_keys
 from .refusals import refusal
 from .smi import is_samples, open_samples
 from .table import find_table, read_head
+from .xdf import is_xdf, open_xdf
 
 __all__ = ["Selection", "open_source"]
 
@@ -33,6 +34,8 @@ def open_source(
         _require_file(video)
     file = gaze_file(path) if path.is_dir() else path
     _require_file(file)
+    if is_xdf(file):
+        return open_xdf(file, video, select)
     head = read_head(file)
     table = find_table(file, head, lambda table: any(recognises(table) for recognises in _RECOGNISERS))
     if table is None:

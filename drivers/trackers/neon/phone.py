@@ -16,7 +16,8 @@ from pupil_labs.realtime_api.models import Sensor, Status
 from ....client.protocol.messages import Problem
 from ...addresses import host_and_port
 from ...clock import now_us
-from ...tracker_sink import TrackerSink
+from ...tracker_sink import GazeFacts, TrackerSink
+from ..pupil.lenses import NEON_PX
 from .clock import PhoneClock
 from .gaze import GazeStream
 from .payloads import lens_of
@@ -143,7 +144,7 @@ class Phone:
                 self._calibrated, self._lens_fault = status.hardware.module_serial, None
             except (DeviceError, ValueError) as error:
                 lens, self._lens_fault = None, in_words(error)
-            self._sink.lens(lens)
+            self._sink.facts(GazeFacts("mm", NEON_PX, lambda _: lens))
         self._gaze.route, self.scene.route = gaze, scene
 
     def _route(self, device: Device, sensor: Sensor | None) -> Route | None:

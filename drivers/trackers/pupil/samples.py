@@ -30,7 +30,7 @@ def measures_of(gaze: PupilGaze) -> Measures:
     return Measures(gaze.confidence if 0 <= gaze.confidence <= 1 else None, pupils_mm)
 
 
-def to_sample(merged: Merged, frame_px: Size, arrival_us: int, device_us: int) -> Sample:
+def to_sample(merged: Merged, frame_px: Size, arrival_us: int, device_us: int | None) -> Sample:
     """Return a merged sample in the pixels of a scene frame of this size, with pupil sizes in millimetres."""
     x, y = to_pixels(merged.point, frame_px) if merged.point else (None, None)
     left, right = _eye(merged, str(LEFT_EYE), frame_px), _eye(merged, str(RIGHT_EYE), frame_px)

@@ -5,6 +5,7 @@ import pytest
 from gazed.client import GazedError
 from gazed.daemon.config.loading import KEYS, load_config
 from gazed.daemon.config.settings import Config, MqttSettings, ScreenSettings
+from gazed.drivers.trackers.lsl.choice import LslSettings
 from tests.support import ROOT, VERSION_1_CONFIG, gazed
 
 SHIPPED = ROOT / "config.toml"
@@ -18,7 +19,7 @@ def test_the_shipped_file_shows_the_defaults_and_every_key():
             section = f"{match[1]}."
         elif match := re.match(r"(?:# )?(\w+) = ", line):
             listed.add(section + match[1])
-    assert listed == set(KEYS)
+    assert listed == {*KEYS, *(f"tracker.{name}" for name in LslSettings.__struct_fields__)}
 
 
 def test_a_copy_of_version_1s_file_keeps_its_screen_and_drops_its_guesses(tmp_path):

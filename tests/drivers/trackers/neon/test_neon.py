@@ -49,8 +49,11 @@ def following(address, transport="udp", on_frame=lambda: None):
         got.frames.append((pixels, t_us, threading.current_thread()))
         on_frame()
 
+    def take_facts(facts):
+        got.lenses.append(facts.lens(facts.gaze_area_px))
+
     async def follow():
-        sink = TrackerSink(got.samples.append, take_frame, print, print, on_lens=got.lenses.append, wants_colour=False)
+        sink = TrackerSink(got.samples.append, take_frame, print, print, on_facts=take_facts, wants_colour=False)
         tracker = NeonTracker(NeonSettings(address, transport), sink)
         await tracker.start()
         got.loop, got.task, got.counts = asyncio.get_running_loop(), asyncio.create_task(tracker.run()), sink.counts

@@ -1,0 +1,158 @@
+"""The LSL driver: follows one gaze stream, and the marker streams."""
+
+import asyncio
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ....client.protocol.errors import GazedError
+from ....client.protocol.messages import Problem
+from ...clock import now_us
+from ...tracker import Capabilities, Tracker
+from ...tracker_sink import GazeFacts, TrackerSink
+from .choice import LslSettings, check_area, check_space, choose, describe
+from .clock import GazeClock, marker_time_us
+from .decoder import decoder_for
+from .layouts import Layout
+from .streams import Stream, marker_label
+
+if TYPE_CHECKING:
+    from pylsl import StreamInfo
+
+    from .network import Inlet
+
+_LOOK_S = 0.1
+_JOIN_S = 0.2
+_GATHER_S = 0.6  # Every stream gets this long to answer, so that the first is not taken for the only one.
+_SILENCE_US = 900_000
+_OPENING_US = 1_200_000  # An inlet waits for its first time correction.
+_DOCTOR = "`gazed doctor` lists the streams."
+_ABSENT = "Start the tracker's LSL connector, and let it through the firewalls of both machines."
+
+
+class _Gaze:
+    """Takes one stream's samples to the sink, on its inlet's thread."""
+
+    def __init__(self, layout: Layout, sink: TrackerSink) -> None:
+        self.layout = layout
+        self.clock = GazeClock()
+        self.heard_us = now_us()
+        self.is_readable = False  # Until the area's size has been checked.
+        self._decoder = decoder_for(layout, sink.counts)
+        self._sink = sink
+
+    def take(self, values: Sequence[float], stamp_s: float, correction_s: float | None, arrival_us: int) -> None:
+        self.heard_us = arrival_us
+        t_us = self.clock.map(stamp_s, correction_s, arrival_us)
+        if self.is_readable:
+            for sample in self._decoder.take(values, t_us, arrival_us, self._sink.area_px()):
+                self._sink.sample(sample)
+
+    def idle(self) -> None:
+        for sample in self._decoder.release(now_us() - self.heard_us, now_us()):
+            self._sink.sample(sample)
+
+
+class LslTracker(Tracker):
+    """Reads whichever tracker has a connector for Lab Streaming Layer."""
+
+    Settings = LslSettings
+    capabilities = Capabilities(spaces=("screen", "scene"))
+    startup_s = 1.6
+    settings: LslSettings
+
+    def __init__(self, settings: LslSettings, sink: TrackerSink) -> None:
+        super().__init__(settings, sink)
+        try:
+            from . import network
+        except (ImportError, RuntimeError) as error:  # The latter is pylsl's word for a missing liblsl.
+            raise GazedError(f"tracker.driver \"lsl\" needs pylsl: pip install 'gazed[lsl]' ({error})") from None
+        self._network = network
+        self._followed: tuple[Inlet, _Gaze] | None = None
+        self._full_name: str | None = None  # Of the stream last followed. Another machine's never takes its place.
+        self._markers: dict[str, Inlet] = {}
+        self._fault: Problem | None = None
+        self._readable_us = 0
+
+    async def run(self) -> None:
+        """Keep looking for streams. Samples come on the inlets' threads."""
+        finder = await asyncio.to_thread(self._network.Finder)
+        await asyncio.sleep(_GATHER_S)
+        while True:
+            doubted = [uid for uid, inlet in self._markers.items() if not inlet.is_alive()] + self._doubted()
+            found = await asyncio.to_thread(finder.look, doubted)
+            self._follow_markers(found)
+            try:
+                self._fault = self._follow_gaze(found)
+            except GazedError as error:
+                self._fault = Problem(self.name, str(error), _DOCTOR if found else _ABSENT)
+            await asyncio.sleep(_LOOK_S)
+
+    async def stop(self) -> None:
+        """End the inlets."""
+        inlets = [*self._markers.values(), *([self._followed[0]] if self._followed else [])]
+        for inlet in inlets:
+            inlet.stopping = True
+        await asyncio.gather(*(asyncio.to_thread(inlet.join, _JOIN_S) for inlet in inlets))
+
+    async def survey(self) -> list[str]:
+        """Return each stream on the network, with its configuration."""
+        finder = await asyncio.to_thread(self._network.Finder)
+        await asyncio.sleep(2 * _GATHER_S)
+        streams = sorted(await asyncio.to_thread(finder.look), key=lambda stream: stream.full_name)
+        return [describe(stream, streams, self.settings) for stream in streams]
+
+    def problems(self) -> Iterator[Problem]:
+        """Yield why no gaze comes, or why it is not dated by its source."""
+        if self._fault:
+            yield self._fault
+        elif self._followed:
+            inlet, gaze = self._followed
+            stream = f"the stream {inlet.stream.name!r}"
+            if gaze.clock.is_foreign:
+                advice = "Have its connector stamp with local_clock(), and let UDP through its firewall."
+                yield Problem(self.name, f"{stream} is not on LSL's clock; using arrival times", advice)
+            if self.sink.silent_us > _SILENCE_US and now_us() - self._readable_us > _OPENING_US:
+                yield Problem(self.name, f"{stream} sends no new samples", "Start tracking in the tracker's software.")
+
+    def _doubted(self) -> list[str]:
+        """A cut cable ends no inlet, so a silent stream has to show that it is still there."""
+        if self._followed is None:
+            return []
+        inlet, gaze = self._followed
+        return [inlet.stream.uid] if not inlet.is_alive() or now_us() - gaze.heard_us > _SILENCE_US else []
+
+    def _follow_gaze(self, found: Mapping[Stream, StreamInfo]) -> Problem | None:
+        if self._followed:
+            inlet, gaze = self._followed
+            if not inlet.is_alive() or (inlet.stream not in found and self._doubted()):
+                inlet.stopping, self._followed = True, None
+        if self._followed is None:
+            streams = [stream for stream in found if self._full_name in (None, stream.full_name)]
+            if self._full_name and not streams:
+                return Problem(self.name, f"the stream {self._full_name!r} has gone", _ABSENT)
+            stream, layout = choose(streams, self.settings)
+            check_space(stream, layout, self.settings.space)
+            self.sink.facts(GazeFacts(layout.pupil_unit, layout.format.frame_px, layout.format.lens))
+            if self._full_name:
+                self.counts["reconnections"] += 1
+            gaze, self._full_name = _Gaze(layout, self.sink), stream.full_name
+            self._followed = self._network.Inlet(stream, found[stream], gaze.take, gaze.idle), gaze
+        inlet, gaze = self._followed
+        if not gaze.is_readable:  # A page or a camera may yet tell the size.
+            check_area(inlet.stream, gaze.layout, self.settings.space, self.sink.area_px())
+            gaze.is_readable, self._readable_us = True, now_us()
+        return None
+
+    def _follow_markers(self, found: Mapping[Stream, StreamInfo]) -> None:
+        for uid, inlet in list(self._markers.items()):
+            if not inlet.is_alive() or inlet.stream not in found:
+                self._markers.pop(uid).stopping = True
+        for stream, info in found.items():
+            if stream.uid not in self._markers and stream.has_markers(self.settings.markers):
+                self._markers[stream.uid] = self._network.Inlet(stream, info, self._take_marker)
+
+    def _take_marker(
+        self, values: Sequence[bytes | float], stamp_s: float, correction_s: float | None, at_us: int
+    ) -> None:
+        if label := marker_label(values):
+            self.sink.marker(label, marker_time_us(stamp_s, correction_s, at_us))
