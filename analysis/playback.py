@@ -36,10 +36,11 @@ class Job:
     named: bool = False  # The file's name holds the id of the one picture that was shown.
     select: Selection | None = None  # Which part, of a file that holds several recordings or participants.
     screen_video: Path | None = None
+    columns: str | None = None  # As `--columns` takes them.
 
     def open(self) -> ReplayFile:
         """Open the file, or raise GazedError."""
-        return open_file(self.path, self.config, self.video, self.select, self.screen_video)
+        return open_file(self.path, self.config, self.video, self.select, self.screen_video, self.columns)
 
 
 @dataclass(frozen=True)

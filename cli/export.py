@@ -25,6 +25,7 @@ def export(
     video: Path | None,
     screen_video: Path | None,
     select: dict[str, str],
+    columns: str | None,
     stimuli: Path | None,
     named: bool,
     config_file: Path | None,
@@ -34,7 +35,8 @@ def export(
 ) -> None:
     """Write gaze, fixations, statistics and maps as files.
 
-    SOURCE is a gazed recording, an SMI text export, a Pupil Player export folder, or a CSV with t_us,x,y.
+    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with
+    t_us,x,y, or any table with --columns.
     """
     config = read_config(config_file, overrides, stimuli)
     entities = {name: value for name, value in run.items() if value}
@@ -44,7 +46,7 @@ def export(
     from ..analysis.export.folder import export_tables
     from ..analysis.playback import Job
 
-    job = Job(source, config, video, named, select, screen_video)
+    job = Job(source, config, video, named, select, screen_video, columns)
     with progress(f"Exporting {source.name}") as report:
         if layout == "bids":
             output, session = export_bids(job, output, Run(**entities), overwrite=overwrite, progress=report)

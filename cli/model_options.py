@@ -47,6 +47,7 @@ class Data:
     video: Path | None
     screen_video: Path | None
     select: dict[str, str]
+    columns: str | None
     stimuli: Path | None
     named: bool
     config_file: Path | None
@@ -69,6 +70,8 @@ class Data:
 
         if folders and self.select:
             raise click.UsageError(f"{folders[0]} is a data set, whose rows --split chooses; leave out --select")
+        if self.columns and len(folders) == len(set(self.sources)):
+            raise click.UsageError(f"{folders[0]} is a data set, whose columns have fixed names; leave out --columns")
         if len(self.scales) not in (len(folders), 0, bool(folders)) or any(map(math.isnan, self.scales)):
             raise click.UsageError("give --px-per-degree once, or once for each folder; a recording has its own")
         for i, folder in enumerate(folders):
@@ -94,7 +97,7 @@ class Data:
         from ..analysis.session import read_sessions
 
         config = read_config(self.config_file, self.overrides, self.stimuli)
-        job = Job(path, config, self.video, self.named, self.select, self.screen_video)
+        job = Job(path, config, self.video, self.named, self.select, self.screen_video, self.columns)
         with progress(f"Reading {path.name}") as report:
             sessions = read_sessions(job, report)
         for session in sessions[:1]:  # They share their file's remarks.
@@ -104,5 +107,7 @@ class Data:
 
 
 def _is_data_set(path: Path) -> bool:
-    """The only other kind of folder is a Pupil Player export."""
-    return path.is_dir() and ((path / "images").is_dir() or not any(path.rglob("gaze_positions.csv")))
+    """The only other kind of folder is an export of Pupil Player or Pupil Cloud."""
+    from ..drivers.readers.folders import gaze_files
+
+    return path.is_dir() and ((path / "images").is_dir() or not gaze_files(path))

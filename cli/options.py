@@ -49,6 +49,12 @@ source_options = _together(
         callback=_selection,
         help="One recording of a table that holds several, by participant, trial or stimulus. May be repeated.",
     ),
+    click.option(
+        "--columns",
+        metavar="t=NAME:UNIT,x=NAME,y=NAME",
+        help="Read any table. UNIT is s, ms, us or ns, and x and y may end in :fraction. Optional: valid=NAME, "
+        "stimulus=NAME, pupil=NAME, and origin=centre-down, centre-up or bottom-left.",
+    ),
     click.option("--stimuli", type=FOLDER, help="A folder of the pictures that were shown."),
     click.option("--named", is_flag=True, help="The file's name holds the id of the one picture that was shown."),
     config_options,

@@ -34,6 +34,7 @@ def replay(
     video: Path | None,
     screen_video: Path | None,
     select: dict[str, str],
+    columns: str | None,
     stimuli: Path | None,
     config_file: Path | None,
     overrides: tuple[str, ...],
@@ -42,7 +43,8 @@ def replay(
 ) -> None:
     """Serve gaze from a recording or a tracker's file.
 
-    SOURCE is a gazed recording, an SMI text export, a Pupil Player export folder, or a CSV with t_us,x,y.
+    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with
+    t_us,x,y, or any table with --columns.
     """
     config = read_config(config_file, overrides, stimuli)
     from ..daemon.sources.opening import open_file
@@ -51,7 +53,7 @@ def replay(
     from .serving import run_and_exit, serve, start_logging
 
     async def main() -> None:
-        file = open_file(source, config, video, select, screen_video)
+        file = open_file(source, config, video, select, screen_video, columns)
         await serve(replay_service(config, file, Play(speed, **flags)), print_addresses)
 
     start_logging()

@@ -38,6 +38,7 @@ def report(
     video: Path | None,
     screen_video: Path | None,
     select: dict[str, str],
+    columns: str | None,
     stimuli: Path | None,
     named: bool,
     config_file: Path | None,
@@ -46,7 +47,8 @@ def report(
     """Write one self-contained HTML report.
 
     It has heat maps, scanpaths, predictions, regions, scores and data quality across all the sources. A SOURCE is a
-    gazed recording, an SMI text export, a Pupil Player export folder, or a CSV with t_us,x,y.
+    gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with t_us,x,y, or any
+    table with --columns.
     """
     if screen_video and len(sources) > 1:
         raise click.UsageError("one --screen-video fits one source")
@@ -54,7 +56,7 @@ def report(
     from ..analysis.playback import Job
     from ..analysis.report.writing import Options, write_report
 
-    jobs = [Job(source, config, video, named, select, screen_video) for source in sources]
+    jobs = [Job(source, config, video, named, select, screen_video, columns) for source in sources]
     with progress(f"Making {output.name}") as show:
         warnings = write_report(jobs, output, Options(title, participant, compare, simulated, overwrite), show)
     for warning in warnings:

@@ -160,17 +160,20 @@ def private_daemon(
     video: Path | str | None = None,
     stimuli: Path | str | None = None,
     select: Mapping[str, str] | None = None,
+    columns: str | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Daemon:
     """Start a daemon for one test, to be used as a context manager.
 
     With a `source` file, it replays that once `play` is called. Without, its gaze goes where `look_at` and `follow`
-    say. `settings` maps configuration keys to values.
+    say. `select` and `columns` are as on the command line. `settings` maps configuration keys to values.
     """
     if source is None:
         defaults = {"tracker.driver": "pointer", "stimuli.folder": stimuli or ""}
         return Daemon("run", settings={**defaults, **(settings or {})})
-    files = [f"--{name}={path}" for name, path in (("video", video), ("stimuli", stimuli)) if path]
+    files = [
+        f"--{name}={value}" for name, value in (("video", video), ("stimuli", stimuli), ("columns", columns)) if value
+    ]
     files += [f"--select={key}={value}" for key, value in (select or {}).items()]
     return Daemon(
         "replay", Path(source).absolute(), f"--speed={speed}", "--paused", "--stay", *files, settings=settings

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...client.protocol.codec import readable
 from ...client.protocol.errors import GazedError
-from ...drivers.readers.pupil import gaze_file
+from ...drivers.readers.folders import gaze_file
 from ..playback import Job, Progress
 from ..private import private_files
 from ..session import Session
@@ -62,6 +62,8 @@ def export_bids(
         hasher = hashlib.file_digest(file, "sha256")
     if job.select:  # Each recording of a table is a source of its own.
         hasher.update(repr(sorted(job.select.items())).casefold().encode(errors="replace"))
+    if job.columns:  # So is each eye, say.
+        hasher.update(job.columns.encode(errors="replace"))
     digest = hasher.hexdigest()
     stem = _stem(folder, "_".join([*entities, _entity("task", task, names)]), digest, overwrite)
     task = readable(task)

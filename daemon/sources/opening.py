@@ -36,9 +36,10 @@ def open_file(
     video: Path | None = None,
     select: Selection | None = None,
     screen_video: Path | None = None,
+    columns: str | None = None,
 ) -> ReplayFile:
     """Open a gazed recording, or the selected recording of a tracker's file with its scene video."""
-    file = _open(path, config, video, select, has_screen=screen_video is not None)
+    file = _open(path, config, video, select, screen_video, columns)
     if screen_video is None:
         return file
     if file.geometry.space == "scene" and not file.has_frames:
@@ -49,22 +50,44 @@ def open_file(
     return WithScreenVideo(file, screen_video, config.screen.offset_ms)
 
 
-def _open(path: Path, config: Config, video: Path | None, select: Selection | None, *, has_screen: bool) -> ReplayFile:
+def _open(
+    path: Path,
+    config: Config,
+    video: Path | None,
+    select: Selection | None,
+    screen_video: Path | None,
+    columns: str | None,
+) -> ReplayFile:
     if not is_recording(path):
-        reopen: Callable[[], GazeFile] = partial(
-            open_source, path, video, select, _picture_sizes(config.stimuli.folder)
-        )
-        if is_xdf(path):
+        sizes, screen_px = _picture_sizes(config.stimuli.folder), _screen_size(config, screen_video)
+        reopen: Callable[[], GazeFile]
+        if not is_xdf(path):
+            reopen = partial(open_source, path, video, select, sizes, columns=columns, screen_px=screen_px)
+        elif columns is None:
             reopen = partial(open_xdf, path, video, select, _wanted_of_xdf(config))
+        else:
+            raise GazedError(f"{path} is no table; in place of --columns, set tracker.driver=lsl and tracker.channels")
         source = reopen()
         if video and not (source.area_px or config.camera.gaze_area_px):
             _check_frame_size(source, video)
         return TrackerFile(source, config, video, reopen)
     if video:
         raise GazedError(f"{path} is a gazed recording, which holds its own poses or frames; leave out --video")
+    if columns is not None:
+        raise GazedError(f"{path} is a gazed recording, and no table; leave out --columns")
     if select and select.keys() != {"participant"}:
         raise GazedError(f"{path} is a gazed recording, of which --select takes only a participant")
-    return RecordedFile(Recording(path), config, select["participant"] if select else None, has_screen=has_screen)
+    participant = select["participant"] if select else None
+    return RecordedFile(Recording(path), config, participant, has_screen=screen_video is not None)
+
+
+def _screen_size(config: Config, screen_video: Path | None) -> Size | None:
+    """Return the size of what a file's fractions refer to, unless that is a scene video."""
+    if config.tracker.space == "scene":
+        return config.camera.gaze_area_px
+    if config.screen.size_px or screen_video is None:
+        return config.screen.size_px
+    return Video(screen_video, advice="give a recording of the screen with --screen-video").size_px
 
 
 def _wanted_of_xdf(config: Config) -> Wanted:

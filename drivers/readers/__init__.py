@@ -3,11 +3,18 @@
 from pathlib import Path
 
 from ...client.protocol.errors import GazedError
+from ...models.geometry.screen import Size
+from .any_table import open_any_table, table_with
 from .begaze import is_raw_data, open_raw_data
+from .columns import parse_columns
 from .exported import PictureSize, is_exported, open_exported
+from .eyelink import is_asc, open_asc
+from .folders import gaze_file
 from .gaze_file import GazeFile
+from .gazepoint import is_gazepoint, open_gazepoint
 from .plain import is_plain, open_plain
-from .pupil import gaze_file, is_gaze_positions, open_gaze_positions
+from .pupil import is_gaze_positions, open_gaze_positions
+from .pupil_cloud import is_time_series, open_time_series
 from .recordings import Selection, check_keys
 from .refusals import refusal
 from .smi import is_samples, open_samples
@@ -16,17 +23,25 @@ from .xdf import is_xdf, open_xdf
 
 __all__ = ["Selection", "open_source"]
 
-_RECOGNISERS = (is_plain, is_samples, is_raw_data, is_gaze_positions)
+_RECOGNISERS = (is_plain, is_samples, is_raw_data, is_gazepoint, is_time_series, is_gaze_positions)
 
 
 def open_source(
-    path: Path, video: Path | None = None, select: Selection | None = None, picture_size: PictureSize = lambda _: None
+    path: Path,
+    video: Path | None = None,
+    select: Selection | None = None,
+    picture_size: PictureSize = lambda _: None,
+    *,
+    columns: str | None = None,
+    screen_px: Size | None = None,
 ) -> GazeFile:
-    """Open a gaze file or a Pupil Player export folder, telling formats apart by content.
+    """Open a gaze file or the folder of a Pupil export, telling formats apart by content.
 
     `video` is the scene video, in place of any that the export has. `select`, such as {"participant": "p3"}, picks one
-    recording from a table that holds several. `picture_size` lets an exported gaze.csv without the rect's columns
-    recover them. Raises GazedError, saying what to give instead, unless there is one recording with a usable sample.
+    recording from a table that holds several. `picture_size` places the pictures of a file that does not give their
+    sizes. `columns`, such as "t=time:ms,x=gx,y=gy", reads any table. `screen_px` is needed where positions are
+    fractions of the screen, or do not count from its top left. Raises GazedError, saying what to give instead, unless
+    there is one recording with a usable sample.
     """
     select = select or {}
     check_keys(select)
@@ -37,25 +52,38 @@ def open_source(
     if is_xdf(file):
         return open_xdf(file, video, select)
     head = read_head(file)
-    table = find_table(file, head, lambda table: any(recognises(table) for recognises in _RECOGNISERS))
-    if table is None:
+    if columns is not None:
+        named = parse_columns(columns)
+        source = open_any_table(table_with(file, head, named), named, video, select, screen_px)
+    elif is_asc(head):
+        _refuse_selection(select, path, "an EyeLink ASC file")
+        source = open_asc(file, head, picture_size)
+    elif (table := find_table(file, head, lambda table: any(knows(table) for knows in _RECOGNISERS))) is None:
         raise refusal(file, head)
-    if is_exported(table):
+    elif is_exported(table):
         source = open_exported(table, video, select, picture_size)
     elif is_plain(table):
-        source = open_plain(table, video, select)
+        source = open_plain(table, video, select, screen_px)
     elif is_samples(table):
         source = open_samples(table, video, select)
     elif is_raw_data(table):
         source = open_raw_data(table, video, select)
-    elif select:
-        raise GazedError(f"{path} is a Pupil Player export, which holds one recording; leave out --select")
+    elif is_gazepoint(table):
+        source = open_gazepoint(table, video, select, screen_px)
+    elif is_time_series(table):
+        source = open_time_series(table, video, select)
     else:
+        _refuse_selection(select, path, "a Pupil Player export")
         source = open_gaze_positions(table, video)
     source.path = path
     if video is not None:
         source.video, source.space = video, "scene"
     return source
+
+
+def _refuse_selection(select: Selection, path: Path, kind: str) -> None:
+    if select:
+        raise GazedError(f"{path} is {kind}, which holds one recording; leave out --select")
 
 
 def _require_file(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""What a row says besides its gaze: pupil sizes, confidence and each eye's own position.
+"""What a row says besides its gaze: pupil sizes, confidence, flags and each eye's own position.
 
 None of these can make a row bad. A cell that cannot be used is unknown, and is counted in a warning.
 """
@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from .numbers import to_float
 from .reading import LOST, MAX_POSITION, Reading
 from .table import Table
-from .text import split
+
+_FLAGS = {"1": True, "0": False} | dict.fromkeys(("true", "t", "yes", "valid"), True)
+_FLAGS |= dict.fromkeys(("false", "f", "no", "invalid"), False)
 
 
 def pupil_size(cells: list[str], columns: Sequence[int], reading: Reading) -> float | None:
@@ -28,8 +30,7 @@ def pupil_size(cells: list[str], columns: Sequence[int], reading: Reading) -> fl
 def has_sizes(table: Table, columns: Sequence[int]) -> bool:
     """Whether any of the first rows has a pupil size here. A column may be exported though it was not measured."""
     reading = Reading(table, ",")  # With this mark, decimal points and commas both read as numbers.
-    rows = (split(line, table.separator) for line in table.head[table.start :])
-    return bool(columns) and any(pupil_size(cells, columns, reading) for cells in rows)
+    return bool(columns) and any(pupil_size(cells, columns, reading) for cells in table.first_rows())
 
 
 def confidence(cells: list[str], column: int, reading: Reading) -> float | None:
@@ -40,6 +41,17 @@ def confidence(cells: list[str], column: int, reading: Reading) -> float | None:
     if not math.isnan(value):
         reading.note("confidences read as unknown because they are not from 0 to 1", repr(cells[column][:40]))
     return None
+
+
+def is_set(cells: list[str], column: int, reading: Reading) -> bool:
+    """Return a flag, written as 1 or 0 or in words. One that is missing or is anything else is not set."""
+    flag = _FLAGS.get(cells[column].strip().casefold())
+    if flag is not None:
+        return flag
+    value = _number(cells, column, reading)
+    if value not in (0, 1) and not math.isnan(value):
+        reading.note("flags read as not valid because they are neither 1 nor 0", repr(cells[column][:40]))
+    return value == 1
 
 
 def eye_position(cells: list[str], columns: Sequence[int], reading: Reading) -> tuple[float, float] | tuple[None, None]:

@@ -13,6 +13,7 @@ from ..trackers.pupil.shapes import to_pixels
 from ..video.file import Video
 from ..video.lens_file import SCENE_CAMERA, read_lens, read_lenses, same_shape
 from .gaze_file import GazeFile, Item
+from .markers import read_markers, with_messages
 from .pupil_diameters import Diameters, find_diameters
 from .pupil_eyes import EyeRow, merged
 from .pupil_frames import FrameTimes
@@ -23,35 +24,28 @@ from .table import Table
 from .timeline import in_order, to_items
 
 _DEFAULT_SIZE_PX = (1280, 720)  # Pupil Capture's default for the world camera.
-_GAZE = "gaze_positions.csv"
 _VIDEO = "world.mp4"
-
-
-def gaze_file(folder: Path) -> Path:
-    """Find the gaze table in an export's folder, or in a recording's folder that has one export."""
-    for pattern in (_GAZE, f"{_GAZE}.gz", f"*/{_GAZE}", f"exports/*/{_GAZE}"):
-        found = sorted(folder.glob(pattern))
-        if len(found) > 1:
-            raise GazedError(f"{folder} holds {len(found)} Pupil Player exports; give one, such as {found[-1].parent}")
-        if found:
-            return found[0]
-    raise GazedError(f"{folder} is a folder without {_GAZE}; give a gaze file, or the folder of a Pupil Player export")
+_OLD_VIDEO = "world_viz.mp4"
+_OLD_TIMES = ("timestamp", "world_timestamp")  # What Player called gaze_timestamp before 2019.
 
 
 def is_gaze_positions(table: Table) -> bool:
-    """Whether the table has the columns of Pupil Player's gaze_positions.csv."""
-    return table.has("gaze_timestamp", "norm_pos_x", "norm_pos_y")
+    """Whether the table has the columns of Pupil Player's gaze_positions.csv, of any version."""
+    if not table.has("norm_pos_x", "norm_pos_y"):
+        return False
+    # The pupil_positions.csv of those versions has the same columns, and a diameter.
+    is_old = any(map(table.has, _OLD_TIMES)) and table.has("confidence") and not table.has("diameter")
+    return is_old or table.has("gaze_timestamp")
 
 
 def open_gaze_positions(table: Table, video: Path | None) -> GazeFile:
     """Open the export that `table` is in. `video` replaces its own."""
     folder = table.path.parent
-    if video is None and (folder / _VIDEO).is_file():
-        video = folder / _VIDEO
+    video = video or next(filter(Path.is_file, (folder / _VIDEO, folder / _OLD_VIDEO)), None)
     if video and video.name == "scene.mp4" and video.absolute().parent.name.startswith("iMotions"):
         raise GazedError(f"{video} is undistorted, and {table.path.name} is not; give the export's {_VIDEO} as --video")
     header = Video(video) if video else None
-    remarks: list[str] = []
+    annotations, remarks = read_markers(folder / "annotations.csv", "timestamp", "s", "label")
     lens = None
     try:
         lens = _lens(folder, video, header.size_px if header else None)
@@ -71,17 +65,17 @@ def open_gaze_positions(table: Table, video: Path | None) -> GazeFile:
         diameters = Diameters(pupils) if pupils else None
         rows = merged(in_order(reading.rows(layout.parse), reading), diameters.diameter_mm if diameters else None)
         try:
-            yield from to_items(rows, reading, None)
+            yield from to_items(with_messages(annotations, rows), reading, None)
         finally:
             source.warnings[:] = remarks + reading.warnings() + (diameters.reading.warnings() if diameters else [])
 
     source.items = gaze
-    if header is None:
+    if video is None or header is None:
         if lens is None:
             size = "{} x {}".format(*size_px)
             remarks.append(f"{folder} has no {_VIDEO}: gaze is scaled to {size} or camera.gaze_area_px; give --video")
-    elif (folder / "world_timestamps.csv").is_file():
-        frames = FrameTimes(folder / "world_timestamps.csv", header.frames, gaze)
+    elif times := _frame_times_file(folder, video):
+        frames = FrameTimes(times, header.frames, gaze)
         source.items, source.ties_frames = frames.items, True
         remarks += frames.warnings
     else:
@@ -90,8 +84,15 @@ def open_gaze_positions(table: Table, video: Path | None) -> GazeFile:
     return source
 
 
+def _frame_times_file(folder: Path, video: Path) -> Path | None:
+    """Older exports have the times only as NumPy's file beside the video, as every recording does."""
+    paths = folder / "world_timestamps.csv", video.with_name(f"{video.stem}_timestamps.npy")
+    return next(filter(Path.is_file, paths), None)
+
+
 def _layout(table: Table, size_px: Size) -> Layout:
-    time, x_column, y_column = (table.column(name) for name in ("gaze_timestamp", "norm_pos_x", "norm_pos_y"))
+    time_name = next(filter(table.has, ("gaze_timestamp", *_OLD_TIMES)))
+    time, x_column, y_column = (table.column(name) for name in (time_name, "norm_pos_x", "norm_pos_y"))
     confidence, base_data = table.find("confidence"), table.find("base_data")
 
     def parse(cells: list[str], reading: Reading) -> Row:

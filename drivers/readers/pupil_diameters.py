@@ -9,22 +9,30 @@ from .measures import has_sizes, pupil_size
 from .reading import Reading
 from .table import Table, find_table, read_head
 
-_COLUMNS = ("pupil_timestamp", "eye_id", "diameter_3d")
+_NAMES = (  # Today's, and those of older versions.
+    ("pupil_timestamp", "eye_id", "diameter_3d"),
+    ("world_timestamp", "eye_id", "diameter_3d"),
+    ("timestamp", "id", "diameter_3d"),
+)
 _KEPT = 256  # Detections. Gaze is made from the last ten or so of each eye.
 
 
 def find_diameters(folder: Path) -> Table | None:
     """Return an export's table of pupils, if it has one in which the 3D detector gave diameters."""
     path = folder / "pupil_positions.csv"
-    table = find_table(path, read_head(path), lambda table: bool(table.find_all(_COLUMNS))) if path.is_file() else None
-    return table if table and has_sizes(table, table.find_all(_COLUMNS)[2:]) else None
+    table = find_table(path, read_head(path), lambda table: bool(_columns(table))) if path.is_file() else None
+    return table if table and has_sizes(table, _columns(table)[2:]) else None
+
+
+def _columns(table: Table) -> tuple[int, ...]:
+    return next(filter(None, map(table.find_all, _NAMES)), ())
 
 
 class Diameters:
     """One pass over the table that `find_diameters` gave. Ask in about the order of time, as it is sorted."""
 
     def __init__(self, table: Table) -> None:
-        time, _, diameter = table.find_all(_COLUMNS)
+        time, _, diameter = _columns(table)
         self.reading = Reading(table, table.decimal_mark(time, [diameter]))
         self._detections = self._read()
         self._read_s = -math.inf
@@ -45,7 +53,7 @@ class Diameters:
         return self._recent_mm.get((t_s, eye))
 
     def _read(self) -> Iterator[tuple[float, str, float | None]]:
-        time, eye, diameter = self.reading.table.find_all(_COLUMNS)
+        time, eye, diameter = _columns(self.reading.table)
 
         def parse(cells: list[str], reading: Reading) -> tuple[float, str, float | None] | None:
             if not cells[diameter]:  # The 2D detector's row for the same eye image.

@@ -1,4 +1,4 @@
-"""Put the frames of a Pupil Player export among its gaze, by the times in world_timestamps.csv.
+"""Put the frames of a Pupil Player or Cloud export among its gaze, by the times in world_timestamps.csv.
 
 A trimmed export's world_index counts the frames of the untrimmed video, so it is of no use. A script can set Capture's
 clock back while it records, which divides the frames into runs of rising time.
@@ -11,14 +11,16 @@ from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+
 from ...client.protocol.errors import GazedError
 from .gaze_file import ClockReset, FrameTime, Item
-from .reading import Reading
+from .reading import MAX_TIME_US, US_PER, Reading
 from .rows import Row
 from .table import find_table, read_head
 from .timeline import in_order
 
-_TIME = "timestamps [seconds]"
+_UNITS = {"timestamps [seconds]": "s", "timestamp [ns]": "ns"}  # Player's column, and Cloud's.
 
 Run = list[FrameTime]
 
@@ -74,14 +76,17 @@ class FrameTimes:
 
 def _read_runs(path: Path) -> tuple[list[Run], list[str]]:
     """Return the frames, and the warnings from reading them."""
-    table = find_table(path, read_head(path), lambda table: table.has(_TIME))
+    if path.suffix == ".npy":
+        return _rising(_read_array(path)), []
+    table = find_table(path, read_head(path), lambda table: any(map(table.has, _UNITS)))
     if table is None:
-        raise GazedError(f"{path} has no column '# {_TIME}'; export it again with the World Video Exporter")
-    time = table.column(_TIME)
+        raise GazedError(f"{path} has no column {' or '.join(map(repr, _UNITS))}; export it again with the video")
+    name = next(filter(table.has, _UNITS))
+    time, unit_us = table.column(name), US_PER[_UNITS[name]]
     reading = Reading(table, table.decimal_mark(time, []))
 
     def numbered() -> Iterator[Row]:
-        for index, t_us in enumerate(reading.rows(lambda cells, _: reading.time_us(cells[time], 1_000_000))):
+        for index, t_us in enumerate(reading.rows(lambda cells, _: reading.time_us(cells[time], unit_us))):
             yield Row(t_us, reading.line, frame=index + reading.skipped)  # A bad row still stands for a frame.
 
     frames: list[FrameTime] = []
@@ -89,6 +94,14 @@ def _read_runs(path: Path) -> tuple[list[Run], list[str]]:
         if isinstance(row, Row) and row.frame is not None and (not frames or row.frame > frames[-1].index):
             frames.append(FrameTime(row.t_us, row.frame))
     return _rising(frames), reading.warnings()
+
+
+def _read_array(path: Path) -> list[FrameTime]:
+    try:
+        times_s = np.load(path).astype(float).ravel().tolist()
+    except (OSError, ValueError, EOFError) as error:
+        raise GazedError(f"{path} is not NumPy's file of the frames' times: {error}") from None
+    return [FrameTime(round(t_s * 1e6), index) for index, t_s in enumerate(times_s) if abs(t_s) < MAX_TIME_US / 1e6]
 
 
 def _rising(frames: Iterable[FrameTime]) -> list[Run]:

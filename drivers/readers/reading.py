@@ -17,6 +17,7 @@ MAX_POSITION = 1e7
 MAX_TIME_US = 2**62  # Sums and differences of two times still fit 64 bits.
 BAD_ROWS = "bad rows skipped"
 LOST = (None, None)
+US_PER: dict[str, int | Decimal] = {"s": 1_000_000, "ms": 1000, "us": 1, "ns": Decimal("0.001")}
 _LINES_LISTED = 5
 _MAX_RECORD_LINES = 20
 
@@ -60,10 +61,10 @@ class Reading:
         if self.lines.cut_short:
             self.remarks.append(f"the gzip data ends early: whatever followed line {self.line} is missing")
 
-    def time_us(self, cell: str, unit_us: int = 1) -> int:
+    def time_us(self, cell: str, unit_us: int | Decimal = 1) -> int:
         """Read a time exactly, however large."""
         try:
-            t_us = int(cell) * unit_us
+            t_us = round(int(cell) * unit_us)
         except ValueError:
             if is_missing(cell):
                 raise ValueError("it has no time") from None
@@ -93,6 +94,14 @@ class Reading:
         width = len(self.table.names)
         if len(cells) > width and "".join(cells[width:]).strip():
             raise ValueError(f"it has {len(cells)} cells for {width} column names")
+
+    def full_width(self, cells: list[str]) -> list[str]:
+        """Return a cell for each name: some writers leave out empty cells at the end. Refuses as `check_width` does."""
+        lacking = len(self.table.names) - len(cells)
+        if not lacking:
+            return cells
+        self.check_width(cells)
+        return cells + [""] * lacking
 
     def note(self, kind: str, detail: str = "", line: int | None = None) -> None:
         """Count a problem of this `kind`, at `line` or else the current one. Only the first `detail` is kept."""
@@ -162,6 +171,6 @@ class Reading:
         self.note(BAD_ROWS, reason)
 
 
-def _is_rounded(time: Decimal, unit_us: int) -> bool:
+def _is_rounded(time: Decimal, unit_us: int | Decimal) -> bool:
     """Whether the last digit written stands for a millisecond or more."""
     return bool(time) and Decimal(unit_us).scaleb(int(time.as_tuple().exponent)) >= 1000

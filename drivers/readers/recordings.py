@@ -87,15 +87,19 @@ def one_recording(
     subject: str = "",
     pictures_only: bool = False,
     exported: bool = False,
+    stimulus: int | None = None,
 ) -> Recording:
     """Narrow a layout to the selected rows. Raises GazedError, listing the choices, unless they are one recording.
 
     `subject` is the participant that an SMI header names. With `pictures_only`, the stimulus column says what was
     shown and not which recording this is, so the clock may start again with each picture. An `exported`
-    table is gazed's own, which names the participant in every row that has one.
+    table is gazed's own, which names the participant in every row that has one. `stimulus` is that column, where
+    it has none of the usual names.
     """
     table = layout.table
     columns = {name: index for name, names in _COLUMNS.items() if (index := table.find_any(names)) is not None}
+    if stimulus is not None:
+        columns["stimulus"] = stimulus
     for name in select:
         if name not in columns and not (name == "participant" and subject):
             raise GazedError(f"{table.path} has no {name} column; leave out --select {name}=")

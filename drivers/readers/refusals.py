@@ -5,15 +5,17 @@ from pathlib import Path
 from ...client.protocol.errors import GazedError
 from ...models.images import IMAGE_SUFFIXES
 from ..video.file import VIDEO_SUFFIXES
-from .table import MAX_HEADER_LINE, candidates, key
+from .suggestion import likely_table, listed, suggested
+from .table import MAX_HEADER_LINE, key
 from .text import is_utf8, readable
 
 _SOURCES = (
-    "a gazed recording, an SMI Samples.txt or raw data export, a Pupil Player export folder, "
-    "or a CSV with the columns t_us, x and y"
+    "a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, "
+    "a CSV with the columns t_us, x and y, or another table with --columns"
 )
 _BY_SUFFIX = (
     ((".idf",), "is SMI's binary format; export it as text (Samples.txt) with IDF Converter or BeGaze"),
+    ((".edf",), "is EyeLink's binary format; convert it to ASC with SR Research's edf2asc"),
     (VIDEO_SUFFIXES, "is a video; give the gaze file as the source, and the video with --video"),
     (IMAGE_SUFFIXES, "is an image; give the gaze file as the source, and the folder of pictures with --stimuli"),
     ((".xls", ".xlsx", ".ods"), "is a workbook; save the sheet as CSV UTF-8"),
@@ -26,12 +28,12 @@ _BY_TEXT = (
     ("Event Start Trial Time", _EVENTS),
     (
         "gaze position on surface x",
-        "is a Neon surface export, whose gaze is not in pixels; give a CSV with the columns t_us, x and y in the "
-        "pixels of the screen, or of the scene video with --video",
+        "is a Neon surface export. If the surface is the whole screen, read it with --columns 't=timestamp [ns]:ns,"
+        "x=gaze position on surface x [normalized]:fraction,y=gaze position on surface y [normalized]:fraction'",
     ),
     (
-        "timestamp [ns] gaze x [px]",
-        "is a Neon time series; give a CSV with t_us (timestamp [ns] / 1000), x and y (gaze x and y [px])",
+        "norm_pos_x norm_pos_y diameter",
+        "has Pupil's positions in the eye cameras; give the export's gaze_positions.csv",
     ),
     ("ET_SPL", "is a capture of iView X's stream, which does not name its fields; give a Samples.txt export"),
 )
@@ -57,7 +59,7 @@ def _reason(path: Path, head: list[str]) -> str:
         return f"is not UTF-8 text. If it is a table, save it as UTF-8; otherwise give {_SOURCES}"
     if key(head[0]) in ("iview", "begaze"):
         return "has an SMI header but no samples; export Samples (raw data) with IDF Converter or BeGaze"
-    table = max(candidates(path, head), key=lambda table: sum(map(table.has, ("t_us", "x", "y"))))
-    missing = ", ".join(name for name in ("t_us", "x", "y") if not table.has(name))
-    line = readable(head[table.start - 1]).strip()[:120]
-    return f"has no column named {missing} (line {table.start} is {line!r}); give {_SOURCES}"
+    if table := likely_table(path, head):
+        return f"is a table that gazed does not know. {listed(table)}. Say which to read, as in: {suggested(table)}"
+    line = readable(head[0]).strip()[:120]
+    return f"has no row of column names above rows of numbers (line 1 is {line!r}); give {_SOURCES}"

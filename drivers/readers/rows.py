@@ -36,6 +36,7 @@ class Row(msgspec.Struct, gc=False):
     confidence: float | None = None
     left: Eye | None = None
     right: Eye | None = None
+    marker: str = ""  # A sample's cell in a column of markers, which may repeat the one before.
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,11 @@ def message_row(t_us: int, text: str, reading: Reading) -> Row:
     text = text.strip()
     if stimulus := image_id(text):
         return Row(t_us, reading.line, stimulus=checked_id(stimulus, reading), message=text)
+    return marker_row(t_us, text, reading)
+
+
+def marker_row(t_us: int, text: str, reading: Reading) -> Row:
+    """Return the row for a marker, whatever its text."""
     if not is_utf8(text):
         reading.note("messages with characters replaced because they are not UTF-8")
-    return Row(t_us, reading.line, message=readable(text))
+    return Row(t_us, reading.line, message=readable(text).strip())

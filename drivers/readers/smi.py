@@ -133,7 +133,7 @@ def _message(cells: list[str], kind: int, separator: str) -> str:
 
 def _timecode_rate_hz(table: Table, column: int) -> int | None:
     """Return how many frames the timecode counts in a second. A video with dropped frames claims fewer."""
-    rows = (split(line, table.separator) for line in table.head[table.start :])
+    rows = table.first_rows()
     codes = {code for cells in rows if column < len(cells) and (code := timecode(cells[column]))}
     return 1 + max(count for _, count in codes) if len({second for second, _ in codes}) > 1 else None
 

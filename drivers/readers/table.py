@@ -12,7 +12,7 @@ from .numbers import DecimalMark, decimal_mark
 from .text import SEPARATORS, Lines, split
 
 MAX_HEADER_LINE = 500  # The column names must come by this line.
-_HEAD_LINES = 2000
+HEAD_LINES = 2000
 _HEAD_CHARS = 2**20
 _PUNCTUATION = re.compile(r"[\W_]+")
 
@@ -70,12 +70,15 @@ class Table:
             raise GazedError(f"{self.path} has no column {name!r}; export it again with that column")
         return index
 
+    def first_rows(self) -> list[list[str]]:
+        """Return the cells of the rows in `head`."""
+        return [split(line, self.separator) for line in self.head[self.start :]]
+
     def decimal_mark(
         self, time: int | None, positions: Sequence[int], *, whole_times: bool = False
     ) -> DecimalMark | None:
         """Return the decimal mark that these columns have in the first rows, or None if they do not tell."""
-        rows = [split(line, self.separator) for line in self.head[self.start :]]
-        rows = [cells for cells in rows if len(cells) > max([time or 0, *positions])]
+        rows = [cells for cells in self.first_rows() if len(cells) > max([time or 0, *positions])]
         times = [] if time is None else [cells[time] for cells in rows]
         return decimal_mark(times, [cells[i] for cells in rows for i in positions], whole_times=whole_times)
 
@@ -83,7 +86,7 @@ class Table:
 def read_head(path: Path) -> list[str]:
     """Return a file's first lines: enough to find its table and judge its numbers."""
     head, chars = [], 0
-    for line in islice(Lines(path), _HEAD_LINES):
+    for line in islice(Lines(path), HEAD_LINES):
         head.append(line)
         chars += len(line)
         if chars > _HEAD_CHARS:
@@ -106,3 +109,8 @@ def candidates(path: Path, head: list[str]) -> Iterator[Table]:
 def find_table(path: Path, head: list[str], is_wanted: Callable[[Table], bool]) -> Table | None:
     """Return the first table in the lines of `head` whose column names `is_wanted` accepts."""
     return next(filter(is_wanted, candidates(path, head)), None)
+
+
+def open_table(path: Path, *names: str) -> Table | None:
+    """Return the table that has each of these names once, or None if the file has none or does not exist."""
+    return find_table(path, read_head(path), lambda table: bool(table.find_all(names))) if path.is_file() else None

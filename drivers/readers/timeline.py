@@ -82,7 +82,7 @@ def _is_wild(before_us: int, t_us: int, next_us: int | None) -> bool:
 
 def to_items(rows: Iterable[Row | ClockReset], reading: Reading, first_frame_line: int | None) -> Iterator[Item]:
     """Yield samples and marks, each after any change of picture or frame. Frames count from `first_frame_line`."""
-    shown = ""
+    shown = marker = ""
     in_column: str | None = ""  # A column speaks only when it changes, so that it does not undo a message.
     restate = seen = False
     rect: Rect | None = None
@@ -117,6 +117,8 @@ def to_items(rows: Iterable[Row | ClockReset], reading: Reading, first_frame_lin
             elif row.frame != frame.index:
                 reading.note("frame numbers ignored because they fall or leap", str(row.frame), row.line)
         if row.message is None:
+            if row.marker != marker and (marker := row.marker):
+                yield Mark(t_us, t_us, marker)
             seen = seen or row.x is not None
             yield Sample(t_us, t_us, row.x, row.y, None, row.pupil, row.confidence, row.left, row.right)
         elif row.message and not row.stimulus:

@@ -21,11 +21,11 @@ SMI_HEADER = """\
 SMI_NAMES = "Time\tType\tTrial\tL POR X [px]\tL POR Y [px]"
 
 
-def read(folder, content, name="gaze.csv", video=None):
+def read(folder, content, name="gaze.csv", video=None, **options):
     """Return the source and all its items."""
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    source = open_source(path, video)
+    source = open_source(path, video, **options)
     return source, list(source.items())
 
 

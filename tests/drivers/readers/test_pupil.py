@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from gazed.client.protocol.errors import GazedError
@@ -217,3 +218,24 @@ def test_the_undistorted_video_for_imotions_is_refused(export):
     (export / "iMotions_01_02").mkdir()
     with pytest.raises(GazedError, match="is undistorted"):
         open_source(export, write_video(export / "iMotions_01_02/scene.mp4", (64, 48), 3))
+
+
+@pytest.mark.parametrize("time", ["timestamp", "world_timestamp"])
+def test_an_export_from_before_2019_has_its_frames_pupils_and_annotations(tmp_path, time):
+    rows = "".join(f"{t},7,0.9,0.5,0.25,{t}-0\n" for t in (10.0, 10.04))
+    (tmp_path / "gaze_positions.csv").write_text(f"{time},index,confidence,norm_pos_x,norm_pos_y,base_data\n{rows}")
+    (tmp_path / "pupil_positions.csv").write_text("timestamp,index,id,diameter_3d\n10.0,7,0,3.5\n")
+    (tmp_path / "annotations.csv").write_text('index,timestamp,label,duration\n7,10.05,end,0.0\n7,10.01,"a, b",0.0\n')
+    write_video(tmp_path / "world_viz.mp4", (64, 48), 2)
+    np.save(tmp_path / "world_viz_timestamps.npy", [9.99, 10.02])
+    source = open_source(tmp_path)
+    items = list(source.items())
+    assert story(items) == [
+        ("FrameTime", 9_990_000, 0),
+        ("Sample", 10_000_000),
+        ("Mark", 10_010_000, "a, b"),
+        ("FrameTime", 10_020_000, 1),
+        ("Sample", 10_040_000),
+        ("Mark", 10_050_000, "end"),
+    ]
+    assert (items[1].x, items[1].y, items[1].pupil, source.warnings) == (31.5, 35.5, 3.5, [])

@@ -16,7 +16,10 @@ CSV = "t_us,x,y,stimulus\n0,1,2,café\n"
 REFUSED = [
     ("a.csv", "", "is empty"),
     ("a.csv", "t_us,x,y\n", "no usable sample"),
-    ("a.csv", "title\ntime,x,y\n0,1,2\n", r"no column named t_us \(line 2 is 'time,x,y'\)"),
+    ("a.csv", "title\ntime,x,y\n0,1,2\n", "in line 2, are 'time', 'x', 'y'.* --columns t=time:UNIT,x=x,y=y"),
+    ("a.csv", "0,1,2\n3,4,5\n", "no row of column names"),
+    ("a.edf", b"SR_RESEARCH_1000FILE\n\0\xff", "edf2asc"),
+    ("a.csv", "timestamp,index,id,confidence,norm_pos_x,norm_pos_y,diameter\n1,0,0,1,0.5,0.5,30\n", "eye cameras"),
     ("a.csv", "t_us,x,y,x\n0,1,2,3\n", "more than one column named 'x'"),
     ("a.csv", "t_us,x,y\n0,1,2\ny,x,t_us\n2,1,5\n", "line 3: the columns change here"),
     ("a.csv", CSV.encode("utf-16"), "save it as UTF-8"),
@@ -59,6 +62,10 @@ HEADS = [
     f"{SMI_HEADER}{SMI_NAMES}\tFrame\tStimulus\n".replace("\t", ","),
     "gaze_timestamp,norm_pos_x,norm_pos_y,confidence\n",
     "RecordingTime [ms],Point of Regard Left X [px],Point of Regard Left Y [px],Participant\n",
+    "TIME(2022/09/19),BPOGX,BPOGY,BPOGV,USER,LPMM,LPMMV\n",
+    "timestamp [ns],gaze x [px],gaze y [px],worn,blink id\n",
+    "timestamp,confidence,norm_pos_x,norm_pos_y\n",
+    "when,where x,where y\n",
 ]
 cell = st.sampled_from(["", "SMP", "MSG", "nan", "inf", "1E+400", '"', "a.png", "1.5", "# x"]) | st.text(max_size=3)
 row = st.lists(cell | st.integers(-5, 10**6).map(str), max_size=7).map(",".join)
@@ -68,7 +75,7 @@ row = st.lists(cell | st.integers(-5, 10**6).map(str), max_size=7).map(",".join)
 @given(st.sampled_from(HEADS), st.lists(row, max_size=12), st.binary(max_size=4))
 def test_any_file_gives_finite_gaze_in_order_or_a_message(tmp_path_factory, head, rows, tail):
     try:
-        _, items = read(tmp_path_factory.getbasetemp(), (head + "\n".join(rows)).encode() + tail)
+        _, items = read(tmp_path_factory.getbasetemp(), (head + "\n".join(rows)).encode() + tail, screen_px=(8, 6))
     except GazedError as error:
         assert "gaze.csv" in str(error)
     else:
