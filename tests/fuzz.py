@@ -32,6 +32,9 @@ SEEDS = {
         b"RecordingTime [ms],Category Group,Category Binocular,Point of Regard Binocular X [px],"
         b"Point of Regard Binocular Y [px],Video Time [h:m:s:ms]\n1.5,Eye,Blink,3,4,00:00:01:020\n",
         b"gaze_timestamp,world_index,confidence,norm_pos_x,norm_pos_y\n1.5,0,0.9,0.5,0.5\n",
+        b"MSG\t1 GAZE_COORDS 0 0 9 9\nSTART\t2\tLEFT\tSAMPLES\n2\t1.0\t2.0\t3.0\nMSG\t3 1 !V IMGLOAD FILL a.png\nEND\t4\n",
+        b"TIME(2022/09/19),BPOGX,BPOGY,BPOGV,USER\n0.5,0.5,0.5,1,go\n",
+        b"timestamp [ns],gaze x [px],gaze y [px],worn,blink id\n1000,3.5,4.5,1.0,\n",
     ],
     "control": [codec.encode(request) for codec in (msgspec.json, msgspec.msgpack) for request in REQUESTS],
 }
@@ -47,7 +50,7 @@ def smi(data):
 def file(data):
     (FOLDER / "input").write_bytes(data)
     with suppress(GazedError):
-        for item in open_source(FOLDER / "input").items():
+        for item in open_source(FOLDER / "input", screen_px=(8, 6)).items():
             assert abs(item.t_us) < 2**63 and abs(getattr(item, "x", None) or 0) < 1e12
 
 

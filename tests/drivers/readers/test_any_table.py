@@ -111,7 +111,8 @@ def test_an_unknown_tables_error_shows_an_option_that_reads_it_in_any_command(tm
     assert columns == "t=Time stamp:s,x=GazeX:fraction,y=GazeY:fraction"
     with pytest.raises(GazedError, match=r"screen\.size_px"):
         read(tmp_path, path.read_text(), columns=columns)
-    gazed("export", path, "--columns", columns, "--set", "screen.size_px=[800,600]", "-o", tmp_path / "out")
+    done = gazed("export", path, "--columns", columns, "--set", "screen.size_px=[800,600]", "-o", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
     assert [(float(row["x"]), float(row["y"])) for row in rows(tmp_path / "out/gaze.csv")] == [(199.5, 299.5)] * 60
     with private_daemon(path, columns=columns, settings={"screen.size_px": SCREEN_PX}) as daemon:
         gaze = daemon.client.subscribe("gaze")

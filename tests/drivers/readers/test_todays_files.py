@@ -63,9 +63,8 @@ def test_pupil_cloud(today):
 
 def test_pupil_player_before_2019(today):
     source, gaze, _ = read(today / "old_pupil")
-    own = {eye for sample in gaze for eye in (sample.left, sample.right) if eye}
-    assert (len(own), source.area_px) == (191, (1280, 720))
-    assert middle(own) == pytest.approx((496, 303), abs=1)
+    assert (sum(sample.x is not None for sample in gaze), source.area_px) == (191, (1280, 720))
+    assert middle(gaze) == pytest.approx((496, 303), abs=1)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +73,7 @@ def test_pupil_player_before_2019(today):
 )
 def test_positions_from_the_centre_land_on_their_targets(today, name, counts):
     columns = "t=timestamp:ms,x=left_x+right_x,y=left_y+right_y"
-    with pytest.raises(GazedError, match=f"--columns '{columns}'".replace("+", r"\+")):
+    with pytest.raises(GazedError, match=f"--columns {columns}".replace("+", r"\+")):
         open_source(today / name)
     with pytest.raises(GazedError, match="centre"):
         open_source(today / name, columns=columns, screen_px=SCREEN_PX)
