@@ -32,7 +32,7 @@ SEEDS = {
         b"RecordingTime [ms],Category Group,Category Binocular,Point of Regard Binocular X [px],"
         b"Point of Regard Binocular Y [px],Video Time [h:m:s:ms]\n1.5,Eye,Blink,3,4,00:00:01:020\n",
         b"gaze_timestamp,world_index,confidence,norm_pos_x,norm_pos_y\n1.5,0,0.9,0.5,0.5\n",
-        b"MSG\t1 GAZE_COORDS 0 0 9 9\nSTART\t2\tLEFT\tSAMPLES\n2\t1.0\t2.0\t3.0\nMSG\t3 1 !V IMGLOAD FILL a.png\nEND\t4\n",
+        b"MSG 1 GAZE_COORDS 0 0 9 9\nSTART 2 LEFT SAMPLES\n2 1.0 2.0 3.0\nMSG 3 1 !V IMGLOAD FILL a.png\nEND 4\n",
         b"TIME(2022/09/19),BPOGX,BPOGY,BPOGV,USER\n0.5,0.5,0.5,1,go\n",
         b"timestamp [ns],gaze x [px],gaze y [px],worn,blink id\n1000,3.5,4.5,1.0,\n",
     ],
