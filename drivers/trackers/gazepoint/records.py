@@ -20,7 +20,7 @@ def point(fields: Fields, x_name: str, y_name: str, screen_px: Size) -> Point:
     x, y = float(fields[x_name]), float(fields[y_name])
     if not (abs(x) < _MAX_SCREENS and abs(y) < _MAX_SCREENS):
         raise ValueError(x_name)
-    return x * screen_px[0], y * screen_px[1]
+    return x * screen_px[0] - 0.5, y * screen_px[1] - 0.5  # 0 is the outer edge of the first pixel.
 
 
 def best_gaze(fields: Fields, screen_px: Size) -> Point | tuple[None, None]:

@@ -58,7 +58,7 @@ def test_a_real_session_gives_its_counts_byte_by_byte(session):
 
     samples, counts = sampled(session)  # Its client never asked for the ticks' frequency.
     assert len(samples) == 312 and not counts
-    assert (samples[0].x, samples[0].y) == pytest.approx((0.58249 * 1920, 0.42488 * 1080))
+    assert (samples[0].x, samples[0].y) == pytest.approx((0.58249 * 1920 - 0.5, 0.42488 * 1080 - 0.5))
     assert (samples[0].left.x, samples[0].right.x) == pytest.approx((0.57369 * 1920, 0.59129 * 1920))
     assert (samples[0].left.pupil, samples[0].pupil) == (None, pytest.approx(4.69))
     assert (samples[0].device_us, samples[-1].device_us) == (712_770_870, 717_880_000)
@@ -74,7 +74,7 @@ def test_only_the_flags_say_what_is_lost():
     corner = {"BPOGX": 0, "BPOGY": 0, "LPOGX": 0, "LPOGY": 0, "RPOGX": 0.5, "RPOGY": 0.5, "LPMM": 3, "RPMM": 4}
     stale = {"RPOGV": 0, "RPMMV": 0, "RPUPILD": 0.004, "RPUPILV": 1}
     (seen, lost), _ = sampled(*(line("REC", **corner, **stale, BPOGV=on, LPOGV=on, LPMMV=on) for on in (1, 0)))
-    assert (seen.x, seen.y, seen.pupil, seen.left, seen.right) == (0, 0, 3, Eye(0, 0, 3), Eye())
+    assert (seen.x, seen.y, seen.pupil, seen.left, seen.right) == (-0.5, -0.5, 3, Eye(-0.5, -0.5, 3), Eye())
     assert (lost.x, lost.y, lost.pupil, lost.left, lost.right) == (None, None, None, Eye(), Eye())
 
 
@@ -94,7 +94,7 @@ def test_a_senseless_tick_frequency_gives_way_to_the_seconds(frequency):
 def test_what_is_unreadable_is_counted_and_another_clients_marker_does_no_harm():
     record = line("REC", **GAZE, USER='a "b" <c> & d')
     samples, counts = sampled(b"x" * (MAX_LINE_BYTES + 1), b"\r\n", record[:30], b"\r\n", line("REC", CNT=1), record)
-    assert [sample and sample.x for sample in samples] == [None, 960] and counts == {"garbled": 3}
+    assert [sample and sample.x for sample in samples] == [None, 959.5] and counts == {"garbled": 3}
 
 
 NAMES = "CNT TIME TIME_TICK BPOGX BPOGV LPOGX LPOGY LPOGV LPMM LPMMV RPUPILD RPUPILV FREQ WIDTH HEIGHT PT CALX CALY LV1"
@@ -129,7 +129,8 @@ def test_a_real_calibration_is_followed_and_an_earlier_ones_steps_are_not(sessio
     dialogue = Dialogue(5, (1000, 1000), lambda *target: shown.append(target))
     assert not any(map(dialogue.take, elements)) and not shown
     assert sum(map(dialogue.take, [CLEARED, *elements])) == 1
-    assert shown == [(1, (500, 500))] * 2 + [(2, (850, 150)), (3, (850, 850)), (4, (150, 850)), (5, (150, 150))]
+    from_corner = [(turn, (x + 0.5, y + 0.5)) for turn, (x, y) in shown]
+    assert from_corner == [(1, (500, 500))] * 2 + [(2, (850, 150)), (3, (850, 850)), (4, (150, 850)), (5, (150, 150))]
 
 
 def test_a_calibration_is_judged_by_its_result(session):

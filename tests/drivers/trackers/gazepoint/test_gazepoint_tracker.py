@@ -63,7 +63,7 @@ def test_an_export_played_over_the_wire_gives_its_counts(data):
 
     samples, counts = asyncio.run(main())
     runs = [len(list(run)) for is_lost, run in itertools.groupby(samples, lambda each: each.x is None) if is_lost]
-    seen = [(sample.x / 1600, sample.y / 900) for sample in samples if sample.x is not None]
+    seen = [((sample.x + 0.5) / 1600, (sample.y + 0.5) / 900) for sample in samples if sample.x is not None]
     assert (len(runs), sum(runs)) == (5, 30) and not counts
     assert sum(not (0 <= x <= 1 and 0 <= y <= 1) for x, y in seen) == 191
     assert (min(seen)[0], max(seen)[0]) == pytest.approx((-1.58734, 1.49599))
@@ -86,7 +86,7 @@ def test_it_says_what_is_wrong_and_recovers_from_each_fault():
                 assert not samples
                 control.refuses.remove("SCREEN_SIZE")
                 await streams(tracker, samples)
-                assert (samples[0].x, samples[0].y, samples[0].pupil) == (400, 675, pytest.approx(4.69))
+                assert (samples[0].x, samples[0].y, samples[0].pupil) == (399.5, 674.5, pytest.approx(4.69))
                 ticks_ahead_us = 10**18 // TICK_HZ  # Of the stand-in's seconds.
                 assert samples[0].device_us - samples[0].arrival_us == pytest.approx(ticks_ahead_us, rel=1e-3)
 
@@ -118,7 +118,7 @@ def test_a_calibration_shows_its_points_and_names_why_it_fails(monkeypatch):
                 await streams(tracker, samples)
                 for points in (2, 5, 9, 13):
                     await tracker.calibrate(points, (1600, 900), (shown := {}).__setitem__)
-                    assert list(shown.values()) == [(x * 1600, y * 900) for x, y in control.points]
+                    assert list(shown.values()) == [(x * 1600 - 0.5, y * 900 - 0.5) for x, y in control.points]
                     assert list(shown) == list(range(1, points + 1)) and len(set(control.points)) == points
 
                 control.point_s, control.refuses = 1000, {"CALIBRATE_ADDPOINT", "CALIBRATE_START"}
@@ -152,7 +152,7 @@ def test_the_users_screen_size_scales_gaze_and_only_another_shape_is_a_problem()
         settings = {"tracker.driver": "gazepoint", "tracker.address": control.address, "screen.size_px": [2000, 1125]}
         with Daemon("run", settings=settings) as daemon:
             gaze = first(daemon.client.subscribe("gaze"))
-            assert (gaze.x, gaze.y) == (500, 843.75)
+            assert (gaze.x, gaze.y) == (499.5, 843.25)
             wait_until(lambda: not problems(daemon))
             control.screen = {"X": 0, "Y": 0, "WIDTH": 1280, "HEIGHT": 1024}
             wait_until(lambda: "the tracker has a screen of 1280 x 1024" in problems(daemon))
@@ -164,7 +164,7 @@ def test_a_daemon_takes_its_screen_sends_markers_and_calibrates_on_the_page(page
         with Daemon("run", settings=settings) as daemon:
             client = daemon.client
             gaze = first(client.subscribe("gaze"))
-            assert (gaze.x, gaze.y, gaze.pupil) == (400, 675, 3.5)
+            assert (gaze.x, gaze.y, gaze.pupil) == (399.5, 674.5, 3.5)
             assert (client.status()["screen_size_px"], client.status()["pupil_unit"]) == ([1600, 900], "mm")
             for label in ("one", "two", "two"):
                 client.mark(label)
@@ -177,7 +177,7 @@ def test_a_daemon_takes_its_screen_sends_markers_and_calibrates_on_the_page(page
             control.point_s = 1000
             page.click("#calibrate")
             expect(page.locator("#target")).to_be_visible()
-            expect(page.locator("#target")).to_have_attribute("style", "left: 50.0312%; top: 50.0556%;")
+            expect(page.locator("#target")).to_have_attribute("style", "left: 50%; top: 50%;")
             expect(page.locator("#hint")).to_be_hidden()
             with pytest.raises(RequestError, match="by itself"):
                 client.request("accept")
