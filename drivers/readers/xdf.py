@@ -157,7 +157,7 @@ def _load(path: Path, settings: LslSettings) -> tuple[dict[Stream, _Recorded], l
     try:
         import pyxdf
     except ImportError:
-        raise GazedError(f"{path} is an XDF file, which needs pyxdf: pip install 'gazed[lsl]'") from None
+        raise GazedError(f"{path} is XDF, which needs pyxdf: run `pip install '.[lsl]'` in gazed's checkout") from None
 
     def is_needed(header: Mapping[str, Any]) -> bool:
         is_named = settings.stream_name.startswith(header["name"] or "\0")

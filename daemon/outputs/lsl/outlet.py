@@ -36,7 +36,7 @@ class LslOutlet(Output):
         try:
             import pylsl
         except ImportError:
-            raise GazedError("lsl.outlet needs the extra `lsl`: pip install 'gazed[lsl]'") from None
+            raise GazedError("lsl.outlet needs pylsl: run `pip install '.[lsl]'` in gazed's checkout") from None
         self._pylsl = pylsl
         self._station, self._setup, self._source, self._hub = station, setup, source, hub
         self._translator = Translator()

@@ -65,7 +65,8 @@ class LslTracker(Tracker):
         try:
             from . import network
         except (ImportError, RuntimeError) as error:  # The latter is pylsl's word for a missing liblsl.
-            raise GazedError(f"tracker.driver \"lsl\" needs pylsl: pip install 'gazed[lsl]' ({error})") from None
+            advice = "run `pip install '.[lsl]'` in gazed's checkout"
+            raise GazedError(f'tracker.driver "lsl" needs pylsl ({error}): {advice}') from None
         self._network = network
         self._followed: tuple[Inlet, _Gaze] | None = None
         self._full_name: str | None = None  # Of the stream last followed. Another machine's never takes its place.
