@@ -39,10 +39,10 @@ class Dialogue:
 
     def take(self, element: Element) -> bool:
         """Return whether the tracker is calibrated now. Raises GazedError if it will not be."""
-        fields = element.fields
+        fields, is_to_us = element.fields, self._is_ours or element.id == "CALIBRATE_CLEAR"
         try:
             match element.tag, element.id:
-                case "NACK", "CALIBRATE_CLEAR" | "CALIBRATE_ADDPOINT" | "CALIBRATE_START":
+                case "NACK", "CALIBRATE_CLEAR" | "CALIBRATE_ADDPOINT" | "CALIBRATE_START" if is_to_us:
                     raise GazedError(f"Gazepoint Control refused {element.id}. Calibrate in its own window")
                 case "ACK", "CALIBRATE_CLEAR":
                     self._is_ours = True

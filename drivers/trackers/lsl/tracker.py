@@ -32,7 +32,8 @@ _ABSENT = "Start the tracker's LSL connector, and let it through the firewalls o
 class _Gaze:
     """Takes one stream's samples to the sink, on its inlet's thread."""
 
-    def __init__(self, layout: Layout, sink: TrackerSink) -> None:
+    def __init__(self, layout: Layout, sink: TrackerSink, *, is_reconnection: bool) -> None:
+        self._is_reconnection = is_reconnection  # Counted at its first sample, since a dying outlet may still be listed.
         self.layout = layout
         self.clock = GazeClock()
         self.heard_us = now_us()
@@ -42,6 +43,9 @@ class _Gaze:
 
     def take(self, values: Sequence[float], stamp_s: float, correction_s: float | None, arrival_us: int) -> None:
         self.heard_us = arrival_us
+        if self._is_reconnection:
+            self._is_reconnection = False
+            self._sink.counts["reconnections"] += 1
         t_us = self.clock.map(stamp_s, correction_s, arrival_us)
         if self.is_readable:
             for sample in self._decoder.take(values, t_us, arrival_us, self._sink.area_px()):
@@ -134,9 +138,8 @@ class LslTracker(Tracker):
             stream, layout = choose(streams, self.settings)
             check_space(stream, layout, self.settings.space)
             self.sink.facts(GazeFacts(layout.pupil_unit, layout.format.frame_px, layout.format.lens))
-            if self._full_name:
-                self.counts["reconnections"] += 1
-            gaze, self._full_name = _Gaze(layout, self.sink), stream.full_name
+            gaze = _Gaze(layout, self.sink, is_reconnection=bool(self._full_name))
+            self._full_name = stream.full_name
             self._followed = self._network.Inlet(stream, found[stream], gaze.take, gaze.idle), gaze
         inlet, gaze = self._followed
         if not gaze.is_readable:  # A page or a camera may yet tell the size.

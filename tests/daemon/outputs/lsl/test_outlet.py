@@ -63,7 +63,7 @@ class Inlet:
 def test_it_is_off_by_default_and_names_its_extra(monkeypatch):
     assert not Config().lsl.outlet
     monkeypatch.setitem(sys.modules, "pylsl", None)
-    with pytest.raises(GazedError, match=r"pip install 'gazed\[lsl\]'"):
+    with pytest.raises(GazedError, match=r"pip install '\.\[lsl\]'"):
         LslOutlet("default", None, None, None)
 
 

@@ -59,7 +59,7 @@ def test_a_real_session_gives_its_counts_byte_by_byte(session):
     samples, counts = sampled(session)  # Its client never asked for the ticks' frequency.
     assert len(samples) == 312 and not counts
     assert (samples[0].x, samples[0].y) == pytest.approx((0.58249 * 1920 - 0.5, 0.42488 * 1080 - 0.5))
-    assert (samples[0].left.x, samples[0].right.x) == pytest.approx((0.57369 * 1920, 0.59129 * 1920))
+    assert (samples[0].left.x, samples[0].right.x) == pytest.approx((0.57369 * 1920 - 0.5, 0.59129 * 1920 - 0.5))
     assert (samples[0].left.pupil, samples[0].pupil) == (None, pytest.approx(4.69))
     assert (samples[0].device_us, samples[-1].device_us) == (712_770_870, 717_880_000)
     assert all(None not in (sample.x, sample.left.x, sample.right.x) for sample in samples)

@@ -92,7 +92,7 @@ def test_a_missing_extra_names_the_pip_command(monkeypatch):
     async def main():
         LslTracker(LslSettings(), TrackerSink(print, print, print, print))
 
-    with pytest.raises(GazedError, match=r"pip install 'gazed\[lsl\]'"):
+    with pytest.raises(GazedError, match=r"pip install '\.\[lsl\]'"):
         asyncio.run(main())
 
 

@@ -83,6 +83,9 @@ def test_gaze_lands_on_a_picture_filmed_through_a_real_lens(isolated, data, tmp_
         settings = {"tracker.driver": "neon", "tracker.address": phone.address, "tracker.forward_markers": True}
         with Daemon("run", settings=settings | {"recording.autostart": True}) as daemon:
             daemon.client.show("painting", picture[..., ::-1].copy())
+            with daemon.client.subscribe("pose") as poses:  # The first is the search's, which tracking then refines.
+                for _ in range(3):
+                    first(poses, lambda pose: pose.state == "locked")
             for target in ((600, 450), (30, 30), (1170, 40), (1160, 870)):
                 payload = gaze_payload(*project(*target), pupils_mm=(3, 4))
                 with daemon.client.subscribe("gaze") as gaze, phone.streaming("gaze", [[payload]], 200):
