@@ -12,9 +12,9 @@ PACKAGES := analysis cli client daemon drivers models
 demo: .venv/installed
 	@$(BIN)/gazed demo $(ARGS)
 
-# Most tests wait on a real daemon, so three fit on two cores.
+# Most tests wait on a real daemon, so four fit on two cores.
 test: .venv/installed-dev
-	tests/isolated.sh $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	tests/isolated.sh $(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
 
 test-client: .venv-client/installed
 	PATH="$(CURDIR)/$(BIN):$$PATH" .venv-client/bin/pytest --noconftest tests/service/client_alone.py

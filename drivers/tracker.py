@@ -58,6 +58,7 @@ class Tracker(Part):
     Settings: ClassVar[type[Settings]] = Settings
     capabilities: ClassVar[Capabilities] = Capabilities()
     advice = "Check that the tracker is running."  # For `status`, while no samples come.
+    burst_us = 0  # How long its samples may be held up on their way. A shorter silence ends no fixation or visit.
     startup_s = 0.0  # How long it takes to find its device, which `gazed doctor` allows for.
 
     def __init__(self, settings: Any, sink: TrackerSink) -> None:

@@ -37,6 +37,7 @@ async def examine(config: Config) -> list[Finding]:
     if status and status.station != config.station:
         return [Finding("ports", False, f"station {status.station!r} has them. Give this one its own.")]
     quiet = replace(config, recording=replace(config.recording, autostart=False), mqtt=replace(config.mqtt, topics=()))
+    quiet = replace(quiet, lsl=replace(config.lsl, outlet=False))  # A recorder would take it for the daemon.
     try:
         service = live_service(quiet)
     except GazedError as error:

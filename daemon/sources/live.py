@@ -12,7 +12,7 @@ from ...drivers.part import Part
 from ...drivers.tracker import Tracker
 from ...drivers.tracker_sink import GazeFacts, TrackerSink
 from ...drivers.video.camera import Camera
-from ...models.geometry.screen import ScreenFacts, Size
+from ...models.geometry.screen import ScreenFacts, Size, has_same_shape
 from ...models.images import Image
 from ...models.pipeline.inputs import Sample, Tick
 from ...models.registration.latency import Latency
@@ -21,7 +21,7 @@ from ..config.rig import Rig
 from ..config.settings import Config
 from ..stimuli.registration import RegisteredFrame
 from .camera_latency import CameraLatency
-from .screen_check import ScreenCheck, differ, same_shape
+from .screen_check import ScreenCheck, differ
 from .sink import LiveSink
 from .source import Source
 
@@ -83,7 +83,7 @@ class LiveSource(Source):
             sample, self._newest = self._newest, None
             if sample is None:
                 self._latencies_us.clear()
-                self._sink.feed(Tick(now_us(), now_us()))
+                self._sink.feed(Tick(now_us() - self.tracker.burst_us, now_us()))
             elif self._rig.geometry.space == "screen" and not self.simulated:
                 self._screen_check.glimpse(sample)
             self._camera_latency.revise()
@@ -156,7 +156,7 @@ class LiveSource(Source):
 
     def _on_screen(self, size_px: Size) -> None:
         given_px = self._rig.geometry.given_screen.size_px
-        if given_px and self._rig.driver.capabilities.fractions and same_shape(given_px, size_px):
+        if given_px and self._rig.driver.capabilities.fractions and has_same_shape(given_px, size_px):
             size_px = given_px  # Such as a desktop that is scaled to 125%.
         if self._rig.geometry.space == "screen":
             self.report_screen(size_px, _TRACKER)

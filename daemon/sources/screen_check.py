@@ -18,11 +18,6 @@ def differ(one_px: Size, other_px: Size) -> bool:
     return any(abs(one - other) > TOLERANCE_PX for one, other in zip(one_px, other_px, strict=True))
 
 
-def same_shape(one_px: Size, other_px: Size) -> bool:
-    """Whether these can be one screen at two scales."""
-    return not differ(one_px, (one_px[0], round(other_px[1] * one_px[0] / other_px[0])))
-
-
 def is_too_small(size_px: Size, gaze: Collection[Point]) -> bool:
     """Whether this gaze is on a larger screen. People look past every edge now and then, not past two of them only."""
     beyond = sum(x > size_px[0] * _MARGIN or y > size_px[1] * _MARGIN for x, y in gaze)

@@ -38,6 +38,8 @@ class WithScreenVideo(ReplayFile):
         self._video = video
         self._notes: list[str] = []
         self._check_size(next(read_snapshots(video)).size_px)
+        first = next((step for step in file.steps() if isinstance(step, Sample)), None)
+        self._zero_us = first.t_us if first else file.start_us  # Messages may come long before it.
         self._offset_us: int | None = round((offset_ms or 0) * 1000)
         if offset_ms is None and file.has_frames:
             self._offset_us = self._find_offset_us()
@@ -105,7 +107,7 @@ class WithScreenVideo(ReplayFile):
             return
         held, interval_us = None, 0
         for snapshot in read_snapshots(self._video):
-            t_us = self.start_us + self._offset_us + snapshot.t_us
+            t_us = self._zero_us + self._offset_us + snapshot.t_us
             if held:
                 interval_us = t_us - held.t_us
                 yield from [self._frame(held)] if t_us > self.start_us else ()
@@ -130,7 +132,7 @@ class WithScreenVideo(ReplayFile):
                     return
                 if isinstance(step, SceneFrame):
                     pixels = cast(Image, cv2.resize(step.pixels, lens.size_px, interpolation=cv2.INTER_AREA))
-                    yield step.t_us - step.latency.latency_us - self.start_us, pixels
+                    yield step.t_us - step.latency.latency_us - self._zero_us, pixels
 
         if offset := find_offset(scene, lambda: read_snapshots(self._video), lens):
             return offset.latency_us

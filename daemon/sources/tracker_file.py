@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ...client.protocol.messages import Stimulus
 from ...drivers.readers.gaze_file import FrameTime, GazeFile
+from ...drivers.readers.markers import with_near_markers
 from ...drivers.recording.file import Header
 from ...drivers.video.file import Video
 from ...drivers.video.scene_frames import with_frames
@@ -25,6 +26,8 @@ class TrackerFile(ReplayFile):
         self.path = source.path
         self.header = Header(participant=source.participant)
         self._source = source
+        own_items = source.items
+        source.items = lambda: with_near_markers(own_items())
         self._video = video or source.video
         self._latency_us = round((config.camera.latency_ms or 0) * 1000)
         self._notes: list[str] = []
@@ -61,7 +64,7 @@ class TrackerFile(ReplayFile):
 
     def landmarks(self) -> Iterator[Landmark]:
         """Yield its samples and messages, and the pictures that it names."""
-        for item in self._reopen().items():
+        for item in with_near_markers(self._reopen().items()):
             if not isinstance(item, FrameTime):
                 yield item
             if isinstance(item, Show | Hide):

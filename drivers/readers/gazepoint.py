@@ -22,7 +22,12 @@ from .units import needed_size
 
 # Analysis puts the date in the name, as in TIME(2022/09/19 13:34:49.156). R and others replace its punctuation.
 _TIME = re.compile(r"time(\d.*)?")
-_PUPILS: tuple[tuple[PupilUnit, str, str], ...] = (("mm", "PMM", "PMMV"), ("px", "PD", "PV"))  # A size and its flag.
+# The unit, the names of a size and its flag, and the factor to that unit. An older Control has metres.
+_PUPILS: tuple[tuple[PupilUnit, str, str, float], ...] = (
+    ("mm", "PMM", "PMMV", 1),
+    ("mm", "PUPILD", "PUPILV", 1000),
+    ("px", "PD", "PV", 1),
+)
 _TELLING_ROWS = 5
 
 
@@ -37,16 +42,17 @@ def open_gazepoint(table: Table, video: Path | None, select: Selection, screen_p
         raise GazedError(f"{table.path} is Gazepoint's, with gaze on the screen; give its video with --screen-video")
     _refuse_fixations(table)
     size_px = needed_size(table.path, screen_px, "fractions of the screen")
-    unit, pupils = _pupil_columns(table)
+    unit, pupils, factor = _pupil_columns(table)
     media = table.find("MEDIA_NAME")
-    recording = one_recording(_layout(table, size_px, pupils, media), select, None, pictures_only=True, stimulus=media)
+    layout = _layout(table, size_px, pupils, factor, media)
+    recording = one_recording(layout, select, None, pictures_only=True, stimulus=media)
     source = Stream(recording.layout, "Gazepoint CSV").source
     source.space, source.area_px = "screen", size_px
     source.participant, source.pupil_unit = recording.participant, unit
     return source
 
 
-def _layout(table: Table, size_px: Size, pupils: list[tuple[int, ...]], media: int | None) -> Layout:
+def _layout(table: Table, size_px: Size, pupils: list[tuple[int, ...]], factor: float, media: int | None) -> Layout:
     time = next(index for index, name in enumerate(table.keys) if _TIME.fullmatch(name))
     x_column, y_column, flag = (table.column(f"BPOG{part}") for part in "XYV")
     left_gaze, right_gaze = (table.find_all([f"{side}POG{part}" for part in "XYV"]) for side in "LR")
@@ -55,6 +61,7 @@ def _layout(table: Table, size_px: Size, pupils: list[tuple[int, ...]], media: i
     def eye(cells: list[str], gaze: tuple[int, ...], pupil: tuple[int, ...], reading: Reading) -> Eye | None:
         x, y = eye_position(cells, gaze, reading) if gaze and is_set(cells, gaze[2], reading) else LOST
         size = pupil_size(cells, pupil[:1], reading) if pupil and is_set(cells, pupil[1], reading) else None
+        size = size and size * factor
         if x is None or y is None:
             return Eye(pupil=size) if size else None
         return Eye(*_in_pixels(x, y, size_px), size)
@@ -82,13 +89,13 @@ def _in_pixels(x: float, y: float, size_px: Size) -> tuple[float, float]:
     return x * size_px[0] - 0.5, y * size_px[1] - 0.5
 
 
-def _pupil_columns(table: Table) -> tuple[PupilUnit | None, list[tuple[int, ...]]]:
-    """Return the best measure that is filled in, with the columns of the left and of the right pupil."""
-    for unit, *names in _PUPILS:
-        pupils = [table.find_all([side + name for name in names]) for side in "LR"]
+def _pupil_columns(table: Table) -> tuple[PupilUnit | None, list[tuple[int, ...]], float]:
+    """Return the best measure that is filled in, with the columns of the left and right pupil, and its factor."""
+    for unit, size, flag, factor in _PUPILS:
+        pupils = [table.find_all([side + size, side + flag]) for side in "LR"]
         if any(has_sizes(table, pupil[:1]) for pupil in pupils):
-            return unit, pupils
-    return None, [(), ()]
+            return unit, pupils, factor
+    return None, [(), ()], 1
 
 
 def _refuse_fixations(table: Table) -> None:

@@ -5,10 +5,15 @@ from collections.abc import Iterable, Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from .gaze_file import ClockReset
+from msgspec.structs import replace
+
+from ...models.pipeline.inputs import Mark
+from .gaze_file import ClockReset, Item
 from .reading import US_PER, Reading
 from .rows import Row, marker_row
 from .table import open_table
+
+_FAR_US = 10_000_000
 
 
 def read_markers(
@@ -42,3 +47,27 @@ def with_messages(messages: Iterable[Row], rows: Iterable[Row | ClockReset]) -> 
             yield waiting.popleft()
         yield row
     yield from waiting
+
+
+def with_near_markers(items: Iterable[Item]) -> Iterator[Item]:
+    """Move markers that lie far before or after all else next to it, or a replay would sit through the time between.
+
+    They keep their own time as `dated_us`. It may be that of a long set-up, or of another clock.
+    """
+
+    def moved(mark: Mark, t_us: int) -> Mark:
+        values = {**(mark.values or {}), "dated_us": mark.t_us}
+        return mark if t_us == mark.t_us else replace(mark, t_us=t_us, arrival_us=t_us, values=values)
+
+    held: list[Mark] = []
+    last_us: int | None = None
+    for item in items:
+        if isinstance(item, Mark):
+            held.append(item)
+            continue
+        if held:
+            yield from held if last_us is not None else (moved(it, max(it.t_us, item.t_us - _FAR_US)) for it in held)
+            held.clear()
+        last_us = item.t_us
+        yield item
+    yield from held if last_us is None else (moved(it, min(it.t_us, last_us + _FAR_US)) for it in held)

@@ -21,7 +21,7 @@ from .measures import is_set, pupil_size
 from .numbers import is_missing
 from .pupil_frames import FrameTimes
 from .reading import US_PER, Reading
-from .recordings import Selection, one_recording
+from .recordings import Recording, Selection, one_recording
 from .rows import Layout, Row
 from .stream import Stream
 from .table import Table, open_table
@@ -57,14 +57,22 @@ def open_time_series(table: Table, video: Path | None, select: Selection) -> Gaz
     if eye_states := open_table(folder / "3d_eye_states.csv", _TIME, *_PUPILS):
         stream.stages.append(partial(_with_pupils, eye_states))
         source.pupil_unit = "mm"
-    recording_id = recording.participant if table.has("recording id") else None
-    stream.add_messages(*read_markers(folder / "events.csv", _TIME, "ns", "name", recording_id))
+    stream.add_messages(*read_markers(folder / "events.csv", _TIME, "ns", "name", _recording_id(recording)))
     if video := video or _own_video(folder, source.lens):
         _add_video(stream, video)
     elif any(folder.glob("*.mp4")):
         stream.remark(f"no video in {folder} is used: that needs {_FRAMES}, and --video if its name or size is unusual")
     source.area_px = source.lens.size_px if source.lens else source.area_px
     return source
+
+
+def _recording_id(recording: Recording) -> str | None:
+    """Return that of the rows which are read, if the table has the column."""
+    layout, column = recording.layout, recording.layout.table.find("recording id")
+    if column is None:
+        return None
+    ids = Reading(layout.table, layout.mark).rows(lambda cells, _: cells[column].strip(), layout.sift)
+    return next(ids, None)
 
 
 def _layout(table: Table) -> Layout:

@@ -2,11 +2,12 @@
 
 import os
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
 
+from gazed.client import TimedOut
 from gazed.client.testing import private_daemon, wait_until
 from tests.client.sites import until
 from tests.conftest import program
@@ -34,6 +35,9 @@ BOX = np.full((80, 200, 3), (220, 40, 40), np.uint8)
 
 def sees_a_box(daemon, display, y):
     with daemon.client.subscribe("change") as changes:
+        with suppress(TimedOut):  # The browser slides a notice in as it starts to share, which is a scroll.
+            while changes.receive(0.7):
+                pass
         display.paint(BOX, 1000, y)
         change = first(changes, lambda it: it.rect[0] + it.rect[2] > 1100)  # The browser's window is left of that.
     assert change.rect == pytest.approx((1000, y, 200, 80), abs=16)

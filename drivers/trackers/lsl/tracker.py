@@ -33,7 +33,7 @@ class _Gaze:
     """Takes one stream's samples to the sink, on its inlet's thread."""
 
     def __init__(self, layout: Layout, sink: TrackerSink, *, is_reconnection: bool) -> None:
-        self._is_reconnection = is_reconnection  # Counted at its first sample, since a dying outlet may still be listed.
+        self._is_reconnection = is_reconnection  # Counted at its first sample: a dying outlet may still be listed.
         self.layout = layout
         self.clock = GazeClock()
         self.heard_us = now_us()
@@ -61,6 +61,7 @@ class LslTracker(Tracker):
 
     Settings = LslSettings
     capabilities = Capabilities(spaces=("screen", "scene"))
+    burst_us = 1_000_000  # Connectors send in chunks.
     startup_s = 1.6
     settings: LslSettings
 

@@ -29,6 +29,7 @@ class NeonTracker(Tracker):
 
     Settings = NeonSettings
     capabilities = Capabilities(spaces=("scene",), pupil_unit="mm", frames=True, gaze_area_px=NEON_PX, markers=True)
+    burst_us = 1_000_000  # Wi-Fi stalls.
 
     def __init__(self, settings: NeonSettings, sink: TrackerSink) -> None:
         super().__init__(settings, sink)
