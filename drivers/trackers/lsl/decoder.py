@@ -17,6 +17,7 @@ from .layouts import ORIGINS, PUPIL_CAPTURE, SIDES, Layout
 _JUDGED_STEPS = 64
 _MIN_PERIOD_US = 400  # Shorter steps are those within a burst that was stamped as it arrived.
 _PAUSE_US = 1_000_000  # A longer gap is an outage, not missed samples.
+_MAX_STEADY_PERIODS = 4  # Frequent steps that are longer lie between bursts.
 _ROLES = ("x", "y", "valid", "pupil", "pupil_height")
 
 
@@ -90,11 +91,8 @@ class Decoder:
             return
         steps_us = [after - before for before, after in pairwise(times_us)]
         del times_us[:-1]
-        if (period_us := statistics.median(steps_us)) >= _MIN_PERIOD_US:
-            # A late sample makes a long step and then a short one, which cancel.
-            periods = [round(step_us / period_us) for step_us in steps_us if 0 <= step_us < _PAUSE_US]
-            if periods.count(1) > 0.75 * _JUDGED_STEPS and (missed := sum(periods) - len(periods)) > 0:
-                self._counts["missed"] += missed
+        if missed := _missed(steps_us):
+            self._counts["missed"] += missed
 
 
 class _PupilDecoder(Decoder):
@@ -125,6 +123,25 @@ class _PupilDecoder(Decoder):
 def decoder_for(layout: Layout, counts: Counter[str]) -> Decoder:
     """Return a decoder for one stream of this layout."""
     return (_PupilDecoder if layout.format is PUPIL_CAPTURE else Decoder)(layout, counts)
+
+
+def _missed(steps_us: Sequence[int]) -> int:
+    """Return how many samples these steps skip, or 0 if the stream is not steady enough to tell."""
+    most = 0.75 * len(steps_us)
+
+    def in_periods(period_us: float) -> list[float]:
+        return [it / period_us for it in steps_us if 0 <= it < _PAUSE_US] if period_us >= _MIN_PERIOD_US else []
+
+    steps = in_periods(statistics.median(steps_us))
+    if sum(round(step) == 1 for step in steps) <= most:
+        # Under heavy loss only the short steps show the period, and the others must be close to its multiples.
+        short_us = statistics.quantiles(steps_us, n=5)[0]
+        steps = in_periods(statistics.median(it for it in steps_us if it <= short_us + abs(short_us) / 2))
+        whole = [round(it) for it in steps if abs(it - round(it)) < 0.25 and 1 <= round(it) <= _MAX_STEADY_PERIODS]
+        # Times in whole milliseconds give steps of 1, 2 and 2 at 600 Hz, with nothing lost.
+        if len(whole) <= most or whole.count(1) < 0.4 * len(steps_us):
+            return 0
+    return max(0, sum(map(round, steps)) - len(steps))  # A late sample's long step and short step cancel.
 
 
 def _size(value: float) -> float | None:

@@ -82,6 +82,13 @@ def test_missed_samples_are_counted_but_not_late_ones_or_bursts():
     assert missed([index * 1000 for index in range(300) if index not in (20, 100, 101)]) == 3
     assert missed([index * 1000 + 900 * (index % 50 == 7) for index in range(300)]) == 0
     assert missed([index // 8 * 16_000 + index % 8 * 10 for index in range(300)]) == 0
+    assert missed([index // 2 * 16_000 + index % 2 * 1000 for index in range(300)]) == 0
+    assert missed([round(index / 0.6) * 1000 for index in range(300)]) == 0
+    noise = random.Random(1)
+    assert missed(sorted(noise.sample(range(3_000_000), 300))) == 0
+    for every in (10, 5, 4, 3):
+        kept = [index for index in range(400) if index % every][:257]
+        assert missed([index * 1000 + noise.randrange(100) for index in kept]) == kept[-1] - kept[0] - 256
 
 
 @pytest.mark.parametrize(
