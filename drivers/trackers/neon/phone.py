@@ -10,10 +10,11 @@ from contextlib import closing
 from typing import Literal
 
 from aiohttp import ClientConnectionError
-from pupil_labs.realtime_api import Device, DeviceError
+from pupil_labs.realtime_api import Device
 from pupil_labs.realtime_api.models import Sensor, Status
 
 from ....client.protocol.messages import Problem
+from ....models.geometry.lens import Lens
 from ...addresses import host_and_port
 from ...clock import now_us
 from ...tracker_sink import GazeFacts, TrackerSink
@@ -26,6 +27,8 @@ from .stream import ANSWER_S, RETRY_S, Route, in_words
 
 MAX_WAITING_MARKERS = 1000
 _ASK_S = 0.5  # Between questions about the phone's status and time.
+_LENS_HEAD_START_S = 0.5  # The streams wait this long for the lens,
+_LENS_S = 10.0  # which may take this long before it is asked for again.
 _ECHOES = 4  # In a row, since the first may have to wake the phone's radio.
 _SILENCE_US = 700_000
 
@@ -45,7 +48,8 @@ class Phone:
         self._has_answered = False
         self._started_us = now_us()
         self._lens_fault: str | None = None
-        self._calibrated: str | None = None  # The serial number of the module whose lens the sink has.
+        self._module: str | None = None  # The serial number of the module whose lens the sink has, or will have.
+        self._lens_request: asyncio.Task[None] | None = None
         self._markers: deque[tuple[str, int]] = deque()
         self._marked = asyncio.Event()
 
@@ -59,7 +63,7 @@ class Phone:
                     await self._connect()
                 except* Exception as errors:  # The SDK raises whatever an odd answer happens to cause.
                     self._fault = in_words(errors.exceptions[0])
-                self._calibrated = None
+                self._module = None
                 if self._sink.silent_us > _SILENCE_US:  # It may come back with another clock or other glasses.
                     self._gaze.route = self.scene.route = None
                 await asyncio.sleep(RETRY_S)
@@ -113,7 +117,7 @@ class Phone:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._send_markers(device))
                     while True:
-                        await self._follow(device, status)
+                        await self._follow(device, status, tasks)
                         self._fault = None
                         await asyncio.sleep(_ASK_S)
                         await self._synchronise(*echoes)
@@ -129,23 +133,41 @@ class Phone:
                 _, phone_ms = struct.unpack("!QQ", await reader.readexactly(16))
                 self._clock.echo(asked_us, phone_ms, now_us())
 
-    async def _follow(self, device: Device, status: Status) -> None:
-        """Take the lens before the streams, so that no sample is judged by another."""
+    async def _follow(self, device: Device, status: Status, tasks: asyncio.TaskGroup) -> None:
+        """Take the lens before the streams, or none if it is slow, so that no sample is judged by another."""
         gaze, scene = (
             self._route(device, status.direct_gaze_sensor()),
             self._route(device, status.direct_world_sensor()),
         )
         if not (gaze or scene):
-            self._calibrated = self._lens_fault = None
-        elif self._calibrated != status.hardware.module_serial:
-            try:
-                async with asyncio.timeout(ANSWER_S):
-                    lens = lens_of(await device.get_calibration())
-                self._calibrated, self._lens_fault = status.hardware.module_serial, None
-            except (DeviceError, ValueError) as error:
-                lens, self._lens_fault = None, in_words(error)
-            self._sink.facts(GazeFacts("mm", NEON_PX, lambda _: lens))
+            self._cancel_lens_request()
+            self._module = self._lens_fault = None
+        elif self._module != status.hardware.module_serial:
+            self._cancel_lens_request()
+            self._module = status.hardware.module_serial
+            self._lens_request = tasks.create_task(self._request_lens(device))
+            done, _ = await asyncio.wait([self._lens_request], timeout=_LENS_HEAD_START_S)
+            if not done:
+                self._set_lens(None, self._lens_fault or "it has not come yet")
         self._gaze.route, self.scene.route = gaze, scene
+
+    async def _request_lens(self, device: Device) -> None:
+        try:
+            async with asyncio.timeout(_LENS_S):
+                lens = lens_of(await device.get_calibration())
+        except Exception as error:  # Whatever it is, gaze goes on, and the next status asks again.
+            self._module = None
+            self._set_lens(None, in_words(error))
+        else:
+            self._set_lens(lens, None)
+
+    def _cancel_lens_request(self) -> None:
+        if self._lens_request:
+            self._lens_request.cancel()
+
+    def _set_lens(self, lens: Lens | None, fault: str | None) -> None:
+        self._lens_fault = fault
+        self._sink.facts(GazeFacts("mm", NEON_PX, lambda _: lens))
 
     def _route(self, device: Device, sensor: Sensor | None) -> Route | None:
         """The address that the phone names for itself may be that of another of its networks."""

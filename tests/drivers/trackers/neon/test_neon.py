@@ -172,6 +172,31 @@ def test_faults_are_said_and_mend_themselves(isolated, video):
     assert got.counts["reconnections"] >= 2
 
 
+def test_gaze_flows_while_the_lens_is_broken_off_or_slow(isolated):
+    asked, released = [], threading.Event()
+
+    class Slow(Companion):
+        def _reply(self, connection, line, headers, body):
+            if body is self.lens_file:
+                asked.append(connection)
+                if len(asked) == 1:
+                    line = "no HTTP"
+                else:
+                    released.wait(30)
+            super()._reply(connection, line, headers, body)
+
+    with (
+        Slow(calibration(880)) as phone,
+        phone.streaming("gaze", [[gaze_payload(1, 2)]], 100),
+        following(phone.address) as got,
+    ):
+        wait_until(lambda: got.samples and len(got.lenses) == 2)
+        assert got.lenses == [None, None] and "no calibration of its lens" in got.problems()
+        released.set()
+        assert wait_until(lambda: got.lenses[-1]).focal_px == (880, 880)
+        assert "lens" not in got.problems() and not got.counts["reconnections"]
+
+
 def test_what_is_lost_or_odd_is_counted_and_the_rest_goes_on(isolated, video):
     (sets, coded), decoding = video, threading.Event()
     decoding.set()
