@@ -23,7 +23,7 @@ from ...models.pipeline.inputs import Mark, Sample
 from ..trackers.lsl.choice import LslSettings, check_area, check_space, choose
 from ..trackers.lsl.decoder import decoder_for
 from ..trackers.lsl.layouts import Layout
-from ..trackers.lsl.streams import Stream, marker_label, read_stream
+from ..trackers.lsl.streams import Onsets, Stream, marker_label, read_stream
 from ..video.file import Video
 from .gaze_file import GazeFile, Item
 from .recordings import Selection
@@ -81,6 +81,7 @@ def open_xdf(path: Path, video: Path | None, select: Selection | None, wanted: W
         needs_driver = "tracker.address" in str(error) and not settings.address
         raise GazedError(f"{path}: {error}" + ", along with tracker.driver = lsl" * needs_driver) from None
     gaze = streams[stream]
+    streams |= {it: _onsets(streams[it]) for it in streams if it.holds_values and it.has_markers(settings.markers)}
     if gaze.undated:
         remarks.append(f"{gaze.undated:,} samples left out because they have no time")
     marks = _marks(streams, settings, gaze, remarks)
@@ -188,6 +189,11 @@ def _in_order(loaded: Mapping[str, Any]) -> _Recorded:
     series = loaded["time_series"]
     values = series if isinstance(series, np.ndarray) else np.array(series, object)
     return _Recorded(np.rint(stamps_s[order] * 1e6).astype(np.int64), values[order], len(stamps_s) - len(dated))
+
+
+def _onsets(held: _Recorded) -> _Recorded:
+    kept = np.fromiter(map(Onsets().take, held.values), bool)
+    return held._replace(times_us=held.times_us[kept], values=held.values[kept])
 
 
 def _element(tag: str, content: object) -> Element:

@@ -1,5 +1,6 @@
 """What an LSL stream says of itself."""
 
+import math
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
@@ -37,13 +38,30 @@ class Stream(NamedTuple):
         """Tells apart the streams of one name."""
         return f"{self.name}@{self.host}"
 
+    @property
+    def holds_values(self) -> bool:
+        """Whether it repeats its numbers at a rate, as a trigger line does, and not once for each event."""
+        return self.is_regular and not self.is_text
+
     def has_markers(self, wanted: Collection[str] | None) -> bool:
         """Whether its samples become markers: by its name if `wanted` lists some, or else by its type."""
-        if self.name == OWN_MARKERS or (self.is_regular and not self.is_text):
+        if self.name == OWN_MARKERS or (self.holds_values and self.type.lower() == "gaze"):
             return False
         if wanted is None:
             return self.type.lower() in _MARKER_TYPES
         return self.name in wanted or self.full_name in wanted
+
+
+class Onsets:
+    """Finds the markers of one stream that holds its values."""
+
+    def __init__(self) -> None:
+        self._held: list[float] = []
+
+    def take(self, values: Iterable[float]) -> bool:
+        """Return whether the next sample is a change to something other than zero. NaN counts as zero."""
+        before, self._held = self._held, [0 if math.isnan(value) else value for value in values]
+        return self._held != before and any(self._held)
 
 
 def read_stream(info: Element) -> Stream:

@@ -1,8 +1,8 @@
 """The LSL driver: follows one gaze stream, and the marker streams."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import Problem
@@ -13,7 +13,7 @@ from .choice import LslSettings, check_area, check_space, choose, describe
 from .clock import GazeClock, marker_time_us
 from .decoder import decoder_for
 from .layouts import Layout
-from .streams import Stream, marker_label
+from .streams import Onsets, Stream, marker_label
 
 if TYPE_CHECKING:
     from pylsl import StreamInfo
@@ -154,10 +154,13 @@ class LslTracker(Tracker):
                 self._markers.pop(uid).stopping = True
         for stream, info in found.items():
             if stream.uid not in self._markers and stream.has_markers(self.settings.markers):
-                self._markers[stream.uid] = self._network.Inlet(stream, info, self._take_marker)
+                self._markers[stream.uid] = self._network.Inlet(stream, info, self._marker_taker(stream))
 
-    def _take_marker(
-        self, values: Sequence[bytes | float], stamp_s: float, correction_s: float | None, at_us: int
-    ) -> None:
-        if label := marker_label(values):
-            self.sink.marker(label, marker_time_us(stamp_s, correction_s, at_us))
+    def _marker_taker(self, stream: Stream) -> Callable[[Sequence[Any], float, float | None, int], None]:
+        onsets = Onsets()
+
+        def take(values: Sequence[Any], stamp_s: float, correction_s: float | None, at_us: int) -> None:
+            if (not stream.holds_values or onsets.take(values)) and (label := marker_label(values)):
+                self.sink.marker(label, marker_time_us(stamp_s, correction_s, at_us))
+
+        return take

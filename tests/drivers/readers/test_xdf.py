@@ -100,6 +100,14 @@ def test_markers_fall_among_the_samples_by_their_own_clocks(tmp_path):
     assert source.warnings == ["1 markers of 'unix' left out because they are not on the gaze's clock"]
 
 
+def test_a_trigger_line_gives_a_marker_at_each_change_to_a_code(tmp_path):
+    line = MARKERS._replace(rate_hz=100, format="float32")
+    held = [(101 + index / 100, [code]) for index, code in enumerate([0, 5, 5, 7, 0, np.nan, np.nan, 7, 7])]
+    items = open_source(write_xdf(tmp_path / "a.xdf", gaze("eyelink"), (line, held, 0))).items()
+    marks = [(it.t_us, it.label) for it in items if type(it) is Mark]
+    assert marks == [(101_010_000, "5"), (101_030_000, "7"), (101_070_000, "7")]
+
+
 def test_a_file_that_is_cut_short_gives_its_whole_chunks(tmp_path):
     path = write_xdf(tmp_path / "a.xdf", gaze("eyelink"))
     path.write_bytes(path.read_bytes()[:-1000])

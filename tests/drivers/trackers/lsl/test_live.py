@@ -84,6 +84,22 @@ def test_a_real_neon_recording_sets_up_a_daemons_scene(data):
     assert status["px_per_degree"] == pytest.approx(15.6, abs=0.2)  # A focal length of 892 pixels.
 
 
+def test_a_trigger_line_gives_a_marker_at_each_change_to_a_code():
+    outlet, labels = MARKERS._replace(name="trigger line", rate_hz=100, format="int32").outlet(), []
+
+    async def main():
+        sink = TrackerSink(print, print, print, print)
+        sink.marker = lambda label, _: labels.append(label)
+        async with running([LslTracker(LslSettings("lsl://none", markers=("trigger line",)), sink)]):
+            await until(outlet.have_consumers)
+            for code in (0, 5, 5, 0, 5, 7):
+                outlet.push_sample([code])
+            await until(lambda: "7" in labels)
+
+    asyncio.run(main())
+    assert labels == ["5", "5", "7"]
+
+
 def test_a_missing_extra_names_the_pip_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pylsl", None)
     monkeypatch.delitem(sys.modules, "gazed.drivers.trackers.lsl.network", raising=False)
