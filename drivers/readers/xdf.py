@@ -173,13 +173,28 @@ def _load(path: Path, settings: LslSettings) -> tuple[dict[Stream, _Recorded], l
             ids = [header["stream_id"] for header in pyxdf.resolve_streams(file) if is_needed(header)]
         with _open(path) as file, np.errstate(all="ignore"):
             loaded, _ = pyxdf.load_xdf(file, ids, dejitter_timestamps=False)
-        streams = {read_stream(_element("info", it["info"])): _in_order(it) for it in loaded}
+        streams = [(read_stream(_element("info", it["info"])), _in_order(it)) for it in loaded]
     except Exception as error:  # pyxdf raises whatever its parsers do.
         raise GazedError(f"{path} is a damaged XDF file ({type(error).__name__}: {error})") from None
     finally:
         log.removeHandler(damage)
     remarks = ["the file is damaged or cut short; what could not be read is left out"] * damage.found
-    return {stream: recorded for stream, recorded in streams.items() if len(recorded.times_us)}, remarks
+    return _joined([(stream, recorded) for stream, recorded in streams if len(recorded.times_us)]), remarks
+
+
+def _joined(parts: Iterable[tuple[Stream, _Recorded]]) -> dict[Stream, _Recorded]:
+    """Join the streams of a connector that restarted. Those that ran at once are different sources, and stay apart."""
+    streams: dict[Stream, _Recorded] = {}
+    for stream, part in sorted(parts, key=lambda it: it[1].times_us[0]):
+        kind = stream._replace(uid="")
+        if (before := streams.get(kind)) is None:
+            streams[kind] = part
+        elif before.times_us[-1] < part.times_us[0]:
+            times_us, values = np.append(before.times_us, part.times_us), np.vstack([before.values, part.values])
+            streams[kind] = _Recorded(times_us, values, before.undated + part.undated)
+        else:
+            streams[stream] = part
+    return streams
 
 
 def _in_order(loaded: Mapping[str, Any]) -> _Recorded:

@@ -40,6 +40,10 @@ def choose(streams: Sequence[Stream], settings: LslSettings) -> tuple[Stream, La
     named = [it for it in streams if (wanted in (it.name, it.full_name) if wanted else it.name != OWN_GAZE)]
     fitting = named if settings.channels else [stream for stream in named if recognise(stream)]
     if len(fitting) > 1:
+        if len({stream.full_name for stream in fitting}) == 1:
+            raise GazedError(
+                f"{len(fitting)} different streams are named {fitting[0].full_name!r}; each needs its own name"
+            )
         choices = " or ".join(sorted({_address(stream, streams) for stream in fitting}))
         raise GazedError(f"{len(fitting)} streams could be the tracker's; set tracker.address to {choices}")
     if fitting and settings.channels:

@@ -108,6 +108,22 @@ def test_a_trigger_line_gives_a_marker_at_each_change_to_a_code(tmp_path):
     assert marks == [(101_010_000, "5"), (101_030_000, "7"), (101_070_000, "7")]
 
 
+def test_the_streams_of_a_restarted_connector_are_joined_but_not_two_at_once(tmp_path):
+    connector, rows, _ = gaze("tobii", 50)
+
+    def run(uid, offset_s):
+        class Run(type(connector)):
+            def xml(self):
+                return super().xml().replace(b"<info>", b"<info><uid>%s</uid>" % uid)
+
+        return Run(*connector), rows, offset_s
+
+    samples = opened(write_xdf(tmp_path / "a.xdf", run(b"b", 60), run(b"a", 50)), SCREEN).steps()
+    assert [it.t_us for it in samples] == [s * 10**6 + index * 10_000 for s in (100, 110) for index in range(50)]
+    with pytest.raises(GazedError, match="2 different streams are named 'Tobii@booth'"):
+        opened(write_xdf(tmp_path / "b.xdf", run(b"a", 50), run(b"b", 50.1)), SCREEN)
+
+
 def test_a_file_that_is_cut_short_gives_its_whole_chunks(tmp_path):
     path = write_xdf(tmp_path / "a.xdf", gaze("eyelink"))
     path.write_bytes(path.read_bytes()[:-1000])
