@@ -24,6 +24,7 @@ _LOOK_S = 0.1
 _JOIN_S = 0.2
 _GATHER_S = 0.6  # Every stream gets this long to answer, so that the first is not taken for the only one.
 _SILENCE_US = 900_000
+_ASK_US = 500_000  # Between questions to a silent stream, each of which takes a new connection.
 _OPENING_US = 1_200_000  # An inlet waits for its first time correction.
 _DOCTOR = "`gazed doctor` lists the streams."
 _ABSENT = "Start the tracker's LSL connector, and let it through the firewalls of both machines."
@@ -77,14 +78,14 @@ class LslTracker(Tracker):
         self._full_name: str | None = None  # Of the stream last followed. Another machine's never takes its place.
         self._markers: dict[str, Inlet] = {}
         self._fault: Problem | None = None
-        self._readable_us = 0
+        self._readable_us = self._asked_us = 0
 
     async def run(self) -> None:
         """Keep looking for streams. Samples come on the inlets' threads."""
         finder = await asyncio.to_thread(self._network.Finder)
         await asyncio.sleep(_GATHER_S)
         while True:
-            doubted = [uid for uid, inlet in self._markers.items() if not inlet.is_alive()] + self._doubted()
+            doubted = [uid for uid, inlet in self._markers.items() if not inlet.is_alive()] + self._to_ask()
             found = await asyncio.to_thread(finder.look, doubted)
             self._follow_markers(found)
             try:
@@ -126,6 +127,15 @@ class LslTracker(Tracker):
             return []
         inlet, gaze = self._followed
         return [inlet.stream.uid] if not inlet.is_alive() or now_us() - gaze.heard_us > _SILENCE_US else []
+
+    def _to_ask(self) -> list[str]:
+        """Return the doubted stream, if its inlet has ended or it has not been asked lately."""
+        doubted = self._doubted()
+        if doubted and self._followed and self._followed[0].is_alive():
+            if now_us() - self._asked_us < _ASK_US:
+                return []
+            self._asked_us = now_us()
+        return doubted
 
     def _follow_gaze(self, found: Mapping[Stream, StreamInfo]) -> Problem | None:
         if self._followed:

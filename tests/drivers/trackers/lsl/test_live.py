@@ -5,6 +5,7 @@ import sys
 import time
 from contextlib import asynccontextmanager
 from itertools import batched
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -98,6 +99,19 @@ def test_a_trigger_line_gives_a_marker_at_each_change_to_a_code():
 
     asyncio.run(main())
     assert labels == ["5", "5", "7"]
+
+
+def test_a_silent_stream_is_asked_twice_a_second_and_an_ended_one_at_once(monkeypatch):
+    async def main():
+        tracker, asked_ms = LslTracker(LslSettings(), TrackerSink(print, print, print, print)), []
+        inlet = SimpleNamespace(stream=MARKERS.stream(), is_alive=lambda: t_ms < 2200)
+        tracker._followed = inlet, SimpleNamespace(heard_us=0)
+        monkeypatch.setattr("gazed.drivers.trackers.lsl.tracker.now_us", lambda: t_ms * 1000)
+        for t_ms in range(0, 2300, 100):
+            asked_ms += [t_ms] * len(tracker._to_ask())
+        return asked_ms
+
+    assert asyncio.run(main()) == [1000, 1500, 2000, 2200]
 
 
 def test_a_missing_extra_names_the_pip_command(monkeypatch):
