@@ -6,8 +6,9 @@ from ...client.protocol.errors import GazedError
 from ...models.geometry.screen import Size
 from ...models.pipeline.inputs import Eye
 from ..eyes import mean_position, mean_pupil
+from ..origins import ORIGINS
 from ..video.file import Video
-from .columns import ORIGINS, Columns
+from .columns import Columns
 from .gaze_file import GazeFile
 from .measures import is_set, pupil_size
 from .plain import picture_id

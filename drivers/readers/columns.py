@@ -4,11 +4,10 @@ import re
 from dataclasses import dataclass
 
 from ...client.protocol.errors import GazedError
+from ..origins import parse_origin
 from .reading import US_PER
 
 FORM = "t=NAME:UNIT,x=NAME,y=NAME"
-# Where (0, 0) is, in fractions of the screen from its top left, and whether y points down (1) or up (-1).
-ORIGINS = {"top-left": (0, 0, 1), "bottom-left": (0, 1, -1), "centre-down": (0.5, 0.5, 1), "centre-up": (0.5, 0.5, -1)}
 _KEYS = ("t", "x", "y", "valid", "stimulus", "pupil", "origin")
 _BETWEEN = re.compile(r",(?=\s*\w+\s*=)")  # A name may hold commas of its own.
 
@@ -49,12 +48,7 @@ def parse_columns(text: str) -> Columns:
     if not unit:
         raise GazedError(f"--columns needs t=NAME:UNIT, where UNIT is s, ms, us or ns, and not t={given['t']}")
     (x, x_unit), (y, y_unit) = (_without_suffix(given[axis], "fraction", "px") for axis in "xy")
-    origin = given["origin"].lower().replace("center", "centre") if "origin" in given else None
-    if origin is not None and origin not in ORIGINS:
-        raise GazedError(
-            "--columns takes origin=top-left, bottom-left, centre-down or centre-up, where down or up is the way that "
-            f"y points, and not origin={given['origin']}"
-        )
+    origin = parse_origin(given["origin"], "--columns") if "origin" in given else None
     fractions = x_unit == "fraction", y_unit == "fraction"
     return Columns(t, unit, x, y, fractions, given.get("valid"), given.get("stimulus"), given.get("pupil"), origin)
 

@@ -10,6 +10,7 @@ from ....client.protocol.envelope import Message
 from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import Gaze, Stimulus
 from ....drivers.clock import now_us
+from ....drivers.trackers.lsl.library import load_pylsl
 from ....models.pipeline.inputs import Setup, Trial
 from ...hub import Hub, Output
 from ...sources.source import Source
@@ -33,11 +34,7 @@ class LslOutlet(Output):
 
     def __init__(self, station: str, setup: Setup, source: Source, hub: Hub) -> None:
         super().__init__()
-        try:
-            import pylsl
-        except ImportError:
-            raise GazedError("lsl.outlet needs pylsl: run `pip install '.[lsl]'` in gazed's checkout") from None
-        self._pylsl = pylsl
+        self._pylsl = load_pylsl("lsl.outlet")
         self._station, self._setup, self._source, self._hub = station, setup, source, hub
         self._translator = Translator()
         self._replay = ReplayOffset()

@@ -9,10 +9,11 @@ from itertools import pairwise
 from ....models.geometry.screen import Size
 from ....models.pipeline.inputs import Eye, Sample
 from ...eyes import mean_position, mean_pupil
+from ...origins import ORIGINS
 from ..pupil.merger import Measures, Merger, usable_point
 from ..pupil.samples import to_sample
 from ..pupil.shapes import LEFT_EYE, RIGHT_EYE
-from .layouts import ORIGINS, PUPIL_CAPTURE, SIDES, Layout
+from .layouts import PUPIL_CAPTURE, SIDES, Layout
 
 _JUDGED_STEPS = 64
 _MIN_PERIOD_US = 400  # Shorter steps are those within a burst that was stamped as it arrived.

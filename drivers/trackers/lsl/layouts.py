@@ -7,12 +7,11 @@ from ....client.protocol.envelope import PupilUnit
 from ....client.protocol.errors import GazedError
 from ....models.geometry.lens import Lens
 from ....models.geometry.screen import Size, Space
+from ...origins import parse_origin
 from ..pupil.lenses import NEON_PX, pupil_lens
 from .streams import Stream
 
 EXAMPLE = "x=1,y=2,unit=px"
-# Where (0, 0) lies, as a share of the width and of the height, and whether y points down (1) or up (-1).
-ORIGINS = {"top-left": (0, 0, 1), "bottom-left": (0, 1, -1), "centre": (0.5, 0.5, 1), "centre-up": (0.5, 0.5, -1)}
 SIDES = ("", "left_", "right_")
 _ROLES = tuple(side + role for side in SIDES for role in ("x", "y", "pupil", "valid"))
 _PUPIL_UNITS: dict[str, PupilUnit] = {"mm": "mm", "millimeters": "mm", "px": "px", "pixels": "px"}
@@ -149,8 +148,7 @@ def parse_channels(text: str) -> Format:
         raise GazedError("tracker.channels needs both x and y, or both of an eye, such as left_x and left_y")
     if unit not in ("px", "fraction"):
         raise GazedError("tracker.channels needs unit=px or unit=fraction")
-    if origin not in ORIGINS:
-        raise GazedError(f"tracker.channels: origin is {' or '.join(ORIGINS)}, not {origin!r}")
+    origin = parse_origin(origin, "tracker.channels")
     try:
         values = () if lost is None else (float(lost),)
     except ValueError:

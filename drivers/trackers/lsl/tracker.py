@@ -13,6 +13,7 @@ from .choice import LslSettings, check_area, check_space, choose, describe
 from .clock import GazeClock, marker_time_us
 from .decoder import decoder_for
 from .layouts import Layout
+from .library import load_pylsl
 from .streams import Onsets, Stream, marker_label
 
 if TYPE_CHECKING:
@@ -68,11 +69,9 @@ class LslTracker(Tracker):
 
     def __init__(self, settings: LslSettings, sink: TrackerSink) -> None:
         super().__init__(settings, sink)
-        try:
-            from . import network
-        except (ImportError, RuntimeError) as error:  # The latter is pylsl's word for a missing liblsl.
-            advice = "run `pip install '.[lsl]'` in gazed's checkout"
-            raise GazedError(f'tracker.driver "lsl" needs pylsl ({error}): {advice}') from None
+        load_pylsl('tracker.driver "lsl"')
+        from . import network
+
         self._network = network
         self._followed: tuple[Inlet, _Gaze] | None = None
         self._full_name: str | None = None  # Of the stream last followed. Another machine's never takes its place.

@@ -60,6 +60,14 @@ class Inlet:
         return [event for event in events if event["topic"] in topics]
 
 
+def test_without_liblsl_the_error_says_so(monkeypatch, tmp_path):
+    (tmp_path / "pylsl.py").write_text("raise RuntimeError('no liblsl')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pylsl", raising=False)
+    with pytest.raises(GazedError, match=r"lsl\.outlet needs pylsl \(no liblsl\)"):
+        LslOutlet("booth", None, None, None)
+
+
 def test_it_is_off_by_default_and_names_its_extra(monkeypatch):
     assert not Config().lsl.outlet
     monkeypatch.setitem(sys.modules, "pylsl", None)

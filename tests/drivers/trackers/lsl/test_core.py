@@ -98,7 +98,7 @@ def test_missed_samples_are_counted_but_not_late_ones_or_bursts():
         ("x=1,y=2,unit=fraction", [0.5, 0.25, 0], (959.5, 269.5)),
         ("x=1,y=2,unit=fraction,origin=bottom-left", [0.5, 0.25, 0], (959.5, 809.5)),
         ("x=1,y=2,unit=px,origin=bottom-left", [0, 0, 0], (0, 1079)),
-        ("x=1,y=2,unit=px,origin=centre", [10, 20, 0], (969.5, 559.5)),
+        ("x=1,y=2,unit=px,origin=centre-down", [10, 20, 0], (969.5, 559.5)),
         ("left_x=1, left_y=2, unit=px, origin=centre-up", [10, 20, 0], (969.5, 519.5)),
         ("x=1,y=2,valid=3,unit=px", [5, 7, 0], (None, None)),
         ("x=1,y=2,lost=-1,unit=px", [-1, -1, 0], (None, None)),
