@@ -42,7 +42,7 @@ def choose(streams: Sequence[Stream], settings: LslSettings) -> tuple[Stream, La
     if len(fitting) > 1:
         if len({stream.full_name for stream in fitting}) == 1:
             raise GazedError(
-                f"{len(fitting)} different streams are named {fitting[0].full_name!r}; each needs its own name"
+                f"{len(fitting)} different streams are named {fitting[0].full_name!r}; rename one"
             )
         choices = " or ".join(sorted({_address(stream, streams) for stream in fitting}))
         raise GazedError(f"{len(fitting)} streams could be the tracker's; set tracker.address to {choices}")

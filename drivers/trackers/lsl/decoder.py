@@ -133,14 +133,14 @@ def _missed(steps_us: Sequence[int]) -> int:
     def in_periods(period_us: float) -> list[float]:
         return [it / period_us for it in steps_us if 0 <= it < _PAUSE_US] if period_us >= _MIN_PERIOD_US else []
 
-    steps = in_periods(statistics.median(steps_us))
-    if sum(round(step) == 1 for step in steps) <= most:
-        # Under heavy loss only the short steps show the period, and the others must be close to its multiples.
-        short_us = statistics.quantiles(steps_us, n=5)[0]
-        steps = in_periods(statistics.median(it for it in steps_us if it <= short_us + abs(short_us) / 2))
-        whole = [round(it) for it in steps if abs(it - round(it)) < 0.25 and 1 <= round(it) <= _MAX_STEADY_PERIODS]
-        # Times in whole milliseconds give steps of 1, 2 and 2 at 600 Hz, with nothing lost.
-        if len(whole) <= most or whole.count(1) < 0.4 * len(steps_us):
+    # Under heavy loss only the short steps show the period, and the others must be close to its multiples.
+    short_us = statistics.quantiles(steps_us, n=5)[0]
+    steps = in_periods(statistics.median(it for it in steps_us if it <= short_us + abs(short_us) / 2))
+    whole = [round(it) for it in steps if abs(it - round(it)) < 0.25 and 1 <= round(it) <= _MAX_STEADY_PERIODS]
+    # Times in whole milliseconds give steps of 1, 2 and 2 at 600 Hz, with nothing lost.
+    if len(whole) <= most or whole.count(1) < 0.4 * len(steps_us):
+        steps = in_periods(statistics.median(steps_us))  # Rougher times still show a rare loss.
+        if sum(round(step) == 1 for step in steps) <= most:
             return 0
     return max(0, sum(map(round, steps)) - len(steps))  # A late sample's long step and short step cancel.
 
