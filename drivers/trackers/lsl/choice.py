@@ -41,9 +41,7 @@ def choose(streams: Sequence[Stream], settings: LslSettings) -> tuple[Stream, La
     fitting = named if settings.channels else [stream for stream in named if recognise(stream)]
     if len(fitting) > 1:
         if len({stream.full_name for stream in fitting}) == 1:
-            raise GazedError(
-                f"{len(fitting)} different streams are named {fitting[0].full_name!r}; rename one"
-            )
+            raise GazedError(f"{len(fitting)} different streams are named {fitting[0].full_name!r}; rename one")
         choices = " or ".join(sorted({_address(stream, streams) for stream in fitting}))
         raise GazedError(f"{len(fitting)} streams could be the tracker's; set tracker.address to {choices}")
     if fitting and settings.channels:
