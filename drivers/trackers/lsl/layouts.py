@@ -22,7 +22,7 @@ class Format:
     """How a connector writes gaze. NaN is always a lost eye, as is 0 in a `valid` channel."""
 
     connector: str
-    labels: Mapping[str, str]  # By role. A stream must have those of x and y.
+    labels: Mapping[str, str]  # By role, and in the stream's order if they repeat. It must have those of x and y.
     space: Space | None = "screen"  # None if only the user knows.
     is_fraction: bool = False
     origin: str = "top-left"
@@ -129,7 +129,7 @@ _CONNECTORS = (
 def recognise(stream: Stream) -> Layout | None:
     """Return the layout of a known connector's stream."""
     for format in () if stream.is_text else _CONNECTORS:
-        found = {role: _find(stream, role, label) for role, label in format.labels.items()}
+        found = {role: _find_known(stream, format, role) for role in format.labels}
         if all(index is not None for role, index in found.items() if role[-1] in "xy") and format.fits(stream):
             return _layout(stream, format, {role: index for role, index in found.items() if index is not None})
     return None
@@ -166,6 +166,9 @@ def named_layout(stream: Stream, format: Format, space: Space) -> Layout:
     channels = {}
     for role, label in format.labels.items():
         index = _find(stream, role, label)
+        if index is None and len(found := _labelled(stream, label)) > 1:
+            numbers = " or ".join(str(index + 1) for index in found)
+            raise GazedError(f"tracker.channels: {stream.name!r} has {label!r} more than once; say {role}={numbers}")
         if index is None and label in map(str, range(1, stream.channel_count + 1)):
             index = int(label) - 1
         if index is None:
@@ -185,11 +188,30 @@ def list_channels(stream: Stream) -> str:
     return f"its channels are 1 to {stream.channel_count}" + (f": {shown}" if labels else ", with no labels")
 
 
+def _labelled(stream: Stream, label: str) -> list[int]:
+    return [index for index, channel in enumerate(stream.channels) if channel.label == label]
+
+
+def _of_eye(stream: Stream, role: str, found: list[int]) -> int | None:
+    eye = role.partition("_")[0] if "_" in role else "both"
+    return next((index for index in found if stream.channels[index].eye == eye), None)
+
+
 def _find(stream: Stream, role: str, label: str) -> int | None:
     """Where a label comes twice, the channel's eye decides."""
-    found = [index for index, channel in enumerate(stream.channels) if channel.label == label]
-    eye = role.partition("_")[0] if "_" in role else "both"
-    return min(found, key=lambda index: stream.channels[index].eye != eye, default=None)
+    found = _labelled(stream, label)
+    return found[0] if len(found) == 1 else _of_eye(stream, role, found)
+
+
+def _find_known(stream: Stream, format: Format, role: str) -> int | None:
+    """Where both eyes have one label and a relay has dropped their `<eye>` tags, the connector's order decides."""
+    label = format.labels[role]
+    sharing, found = [other for other, its in format.labels.items() if its == label], _labelled(stream, label)
+    if len(sharing) == 1:
+        return _find(stream, role, label)
+    if len(found) == len(sharing) and not any(stream.channels[index].eye for index in found):
+        return found[sharing.index(role)]
+    return _of_eye(stream, role, found)
 
 
 def _layout(stream: Stream, format: Format, channels: Mapping[str, int]) -> Layout:

@@ -177,3 +177,16 @@ def test_times_on_another_clock_give_way_to_arrivals(stamp_s, correction_s):
 
 def test_a_marker_keeps_its_time_unless_that_is_on_another_clock():
     assert [marker_time_us(stamp_s, 10, 10**9) for stamp_s in (989.5, 1.7e9, NAN)] == [999_500_000, 10**9, 10**9]
+
+
+def test_one_channel_is_never_both_pupils():
+    def pupils(channels):
+        found = recognise(NEON._replace(channels=channels).stream()).channels
+        return found.get("left_pupil"), found.get("right_pupil")
+
+    untagged = [channel[:2] for channel in NEON.channels]
+    assert pupils(untagged) == pupils(NEON.channels) == (2, 9)
+    assert (pupils(untagged[:9]), pupils(NEON.channels[:9])) == ((None, None), (2, None))
+    settings = LslSettings("lsl://mine", "x=x,y=y,left_pupil=PupilDiameter,right_pupil=PupilDiameter,unit=px")
+    with pytest.raises(GazedError, match="more than once; say left_pupil=3 or 10"):
+        choose([HOME_MADE._replace(channels=untagged).stream()], settings)
