@@ -15,6 +15,7 @@ from ..models.geometry.screen import ScreenFacts, Size, Space
 from .part import Part
 from .tracker_sink import TrackerSink
 
+SURVEY_ADVICE = "`gazed doctor` lists the streams."  # For a problem that `Tracker.survey` helps with.
 _SILENCE_US = 900_000
 
 

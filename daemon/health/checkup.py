@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...client import Client, Status
 from ...client.protocol.errors import GazedError
 from ...drivers.part import Part
+from ...drivers.tracker import SURVEY_ADVICE
 from ..config.settings import Config
 from ..lifecycle import start
 from ..outputs.recorder import MIN_FREE_BYTES
@@ -103,7 +104,8 @@ async def _watch(service: Service, parts: list[Part]) -> Status:
 
 
 def _devices(status: Status, service: Service) -> list[Finding]:
-    faults = [Finding(fault.part, False, str(fault).removeprefix(f"{fault.part}: ")) for fault in status.problems]
+    problems = [replace(it, advice="") if it.advice == SURVEY_ADVICE else it for it in status.problems]  # They follow.
+    faults = [Finding(fault.part, False, str(fault).removeprefix(f"{fault.part}: ")) for fault in problems]
     sound = {"tracker": f"{status.rate_hz:.0f} samples a second, {status.loss or 0:.0%} of them with no eye"}
     if status.space == "screen":
         sound["camera"] = "a remote tracker needs none"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ....client.protocol.errors import GazedError
 from ....models.geometry.screen import Size, Space
 from ...tracker import Settings
-from .layouts import EXAMPLE, Layout, list_channels, named_layout, parse_channels, recognise
+from .layouts import Layout, list_channels, named_layout, parse_channels, recognise, suggest_channels
 from .streams import OWN_GAZE, OWN_MARKERS, Stream
 
 _PREFIX = "lsl://"
@@ -49,7 +49,7 @@ def choose(streams: Sequence[Stream], settings: LslSettings) -> tuple[Stream, La
     if fitting and (layout := recognise(fitting[0])):
         return fitting[0], layout
     if wanted and named:
-        advice = f'name them as in tracker.channels = "{EXAMPLE}"'
+        advice = f"name them as in tracker.channels = {suggest_channels(named[0])}"
         raise GazedError(f"the stream {wanted!r} is of no known connector; {list_channels(named[0])}; {advice}")
     absence = f"no stream is named {wanted!r}" if wanted else "no stream is of a known connector"
     if names := ", ".join(sorted({repr(stream.name) for stream in streams})):
@@ -91,8 +91,11 @@ def describe(stream: Stream, streams: Sequence[Stream], settings: LslSettings) -
         return f"{what}: becomes markers"
     if stream.has_markers([stream.name]) and (stream.is_text or stream.has_markers(None)):
         return f"{what}: for markers, add it to tracker.markers"
+    if settings.channels and settings.stream_name in (stream.name, stream.full_name):
+        return f"{what}: the tracker's, as tracker.channels says; {list_channels(stream)}"
     if (layout := recognise(stream)) is None:
-        return f'{what}: unknown; {list_channels(stream)}. If it is gaze: {address}, tracker.channels like "{EXAMPLE}"'
+        needs = [address, f"tracker.channels like {suggest_channels(stream)}"]
+        return f"{what}: unknown; {list_channels(stream)}. If it is gaze: {', '.join(needs)}"
     space = layout.format.space
     needs = [address, f'tracker.space = "{space}"' if space else 'tracker.space = "screen" or "scene"']
     if space == "scene":

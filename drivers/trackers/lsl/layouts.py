@@ -188,6 +188,17 @@ def list_channels(stream: Stream) -> str:
     return f"its channels are 1 to {stream.channel_count}" + (f": {shown}" if labels else ", with no labels")
 
 
+def suggest_channels(stream: Stream) -> str:
+    """Return an example of `tracker.channels`, with the stream's own labels if they are the names of roles."""
+    roles = [role for role in _ROLES if len(_labelled(stream, role)) == 1]
+    text = "".join(f"{role}={role}," for role in roles) + "unit=px"
+    try:
+        parse_channels(text)
+    except GazedError:
+        text = EXAMPLE
+    return f'"{text}", or with unit=fraction'
+
+
 def _labelled(stream: Stream, label: str) -> list[int]:
     return [index for index, channel in enumerate(stream.channels) if channel.label == label]
 

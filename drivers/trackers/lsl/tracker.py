@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ....client.protocol.errors import GazedError
 from ....client.protocol.messages import Problem
 from ...clock import now_us
-from ...tracker import Capabilities, Tracker
+from ...tracker import SURVEY_ADVICE, Capabilities, Tracker
 from ...tracker_sink import GazeFacts, TrackerSink
 from .choice import LslSettings, check_area, check_space, choose, describe
 from .clock import GazeClock, marker_time_us
@@ -27,7 +27,6 @@ _GATHER_S = 0.6  # Every stream gets this long to answer, so that the first is n
 _SILENCE_US = 900_000
 _ASK_US = 500_000  # Between questions to a silent stream, each of which takes a new connection.
 _OPENING_US = 1_200_000  # An inlet waits for its first time correction.
-_DOCTOR = "`gazed doctor` lists the streams."
 _ABSENT = "Start the tracker's LSL connector, and let it through the firewalls of both machines."
 
 
@@ -90,7 +89,7 @@ class LslTracker(Tracker):
             try:
                 self._fault = self._follow_gaze(found)
             except GazedError as error:
-                self._fault = Problem(self.name, str(error), _DOCTOR if found else _ABSENT)
+                self._fault = Problem(self.name, str(error), SURVEY_ADVICE if found else _ABSENT)
             await asyncio.sleep(_LOOK_S)
 
     async def stop(self) -> None:

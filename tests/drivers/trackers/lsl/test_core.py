@@ -190,3 +190,12 @@ def test_one_channel_is_never_both_pupils():
     settings = LslSettings("lsl://mine", "x=x,y=y,left_pupil=PupilDiameter,right_pupil=PupilDiameter,unit=px")
     with pytest.raises(GazedError, match="more than once; say left_pupil=3 or 10"):
         choose([HOME_MADE._replace(channels=untagged).stream()], settings)
+
+
+def test_doctor_suggests_a_streams_own_labels_and_knows_when_they_are_set():
+    stream = TOBII._replace(channels=[channel[:1] for channel in TOBII.channels]).stream()
+    said = describe(stream, [stream], LslSettings())
+    assert "unknown" in said and said.endswith("or with unit=fraction")
+    settings = LslSettings("lsl://Tobii", said.split('"')[-2])
+    assert choose([stream], settings)[1].channels == recognise(TOBII.stream()).channels
+    assert "the tracker's, as tracker.channels says" in describe(stream, [stream], settings)

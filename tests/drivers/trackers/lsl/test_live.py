@@ -185,6 +185,7 @@ def test_doctor_lists_the_streams_and_keeps_a_neon_off_the_screen(tmp_path):
     options = [f"--set=tracker.{setting}" for setting in settings]
     said = gazed("doctor", *FREE_PORTS, f"--set=recording.folder={tmp_path}", *options).stdout
     assert 'has gaze on a scene camera\'s frames; set tracker.space = "scene"' in said
+    assert "gazed doctor" not in said
     assert 'Neon Companion. Set tracker.address = "lsl://seen phone_Neon Gaze", tracker.space = "scene"' in said
     assert 'with no labels. If it is gaze: tracker.address = "lsl://seen mine", tracker.channels' in said
     assert "of type 'Markers': becomes markers" in said
