@@ -38,6 +38,11 @@ def find_tracker(name: str) -> type[Tracker]:
     return tracker
 
 
+def built_in_trackers() -> dict[str, type[Tracker]]:
+    """Import them all, by their names. That is too slow for anything but an error's advice."""
+    return {name: find_tracker(name) for name in _BUILT_IN}
+
+
 def _breach(tracker: type[Tracker]) -> str | None:
     """Return how a class breaks the contract, where that would otherwise fail obscurely or give wrong gaze."""
     can = tracker.capabilities

@@ -12,7 +12,7 @@ import msgspec
 from ...client.protocol.errors import GazedError
 from ...client.protocol.messages import check_topic
 from ...drivers.addresses import check_address
-from ...drivers.registry import find_tracker
+from ...drivers.registry import built_in_trackers, find_tracker
 from ...drivers.video.screen_names import x_display
 from ...models import MODEL_NAMES
 from .rig import tracker_settings
@@ -70,7 +70,13 @@ def load_config(path: Path | None = None, overrides: Iterable[str] = (), *, defa
         table = tree.setdefault(section, {}) if section else tree
         (table if key in KEYS else table["own"])[name] = value
     config = msgspec.convert(tree, Config, dec_hook=path_hook)
-    tracker_settings(config, tracker)
+    try:
+        tracker_settings(config, tracker)
+    except GazedError:
+        scheme, is_url, _ = (config.tracker.address or "").partition("://")
+        if is_url and scheme != driver and scheme in built_in_trackers():
+            raise GazedError(f"tracker.address {config.tracker.address!r} needs tracker.driver={scheme}") from None
+        raise
     _check(config)
     return config
 
@@ -107,6 +113,9 @@ def _typed(key: str, given: _Given, keys: Mapping[str, Any]) -> object:
     """Return a value in its key's type. A path is relative to the file that it is written in."""
     value, place = given.value, f"{given.file}: " if given.file else ""
     if key not in keys:
+        for name, tracker in built_in_trackers().items():
+            if key in dict(_keys(tracker.Settings, "tracker.")):
+                raise GazedError(f"{place}{key} needs tracker.driver={name}")
         close = difflib.get_close_matches(key.lower(), keys, n=1)
         hint = f"did you mean {close[0]}?" if close else "config.toml lists them all"
         raise GazedError(f"{place}{key} is not a configuration key; {hint}")
