@@ -75,6 +75,12 @@ class Tracker(Part):
         if self.sink.silent_us > _SILENCE_US:
             yield Problem(self.name, "no samples come", self.advice)
 
+    def camera_advice(self) -> str:
+        """Return what to do when gaze is taken to be in a scene camera's frames, and there are none."""
+        if "screen" in self.capabilities.spaces:
+            return 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
+        return "Set camera.source."
+
     async def survey(self) -> list[str]:
         """Return a line for each stream that it could read, for `gazed doctor`. It need not have been started."""
         return []

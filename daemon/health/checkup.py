@@ -17,7 +17,6 @@ from ..config.settings import Config
 from ..lifecycle import start
 from ..outputs.recorder import MIN_FREE_BYTES
 from ..service import Service
-from ..sources.live import CAMERA_ADVICE
 from ..wiring import live_service
 
 _MIN_WATCH_S, _MAX_WATCH_S = 1.2, 3.0
@@ -112,11 +111,10 @@ def _devices(status: Status, service: Service) -> list[Finding]:
         sound["screen"] = _screen(status)
     elif status.counts.get("pipeline.frames") and status.frame_size_px:
         sound["camera"] = "frames of {} x {}".format(*status.frame_size_px)
-    elif status.source == service.source.description and not service.core.registration:
+    elif status.source == service.source.description and not service.core.registration and service.source.tracker:
         faults = [fault for fault in faults if fault.subject != "camera"]
-        faults.append(
-            Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {CAMERA_ADVICE}")
-        )
+        advice = service.source.tracker.camera_advice()
+        faults.append(Finding("camera", False, f"there is none, so gaze cannot be placed on a picture. {advice}"))
     if status.counts.get("screen.snapshots"):
         sound["screen"] = "; ".join(filter(None, ["screen.source gives its pixels", sound.get("screen")]))
     sound["saliency"] = f"the model {status.model} is loaded"

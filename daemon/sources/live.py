@@ -25,7 +25,6 @@ from .screen_check import ScreenCheck, differ
 from .sink import LiveSink
 from .source import Source
 
-CAMERA_ADVICE = 'Set camera.source, or tracker.space = "screen" if the tracker is a remote one.'
 _TICK_S = 0.125
 _TRACKER = "the tracker"
 
@@ -114,7 +113,8 @@ class LiveSource(Source):
     def problems(self) -> Iterator[Problem]:
         """Yield what keeps gaze from its right place on the picture."""
         if self._rig.geometry.space == "scene" and not self._rig.has_frames and self._sink.shown_id:
-            yield Problem(self.name, "there is no scene camera, so gaze cannot be placed on the picture", CAMERA_ADVICE)
+            advice = self.tracker.camera_advice()
+            yield Problem(self.name, "there is no scene camera, so gaze cannot be placed on the picture", advice)
         if self._misfit_px and self._required_px:
             message = "its frames are {} x {}, not the tracker's {} x {}, so gaze is not placed on them"
             advice = "Set camera.gaze_area_px to the frame size that the tracker's gaze refers to."

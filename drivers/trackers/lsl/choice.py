@@ -102,7 +102,21 @@ def describe(stream: Stream, streams: Sequence[Stream], settings: LslSettings) -
         needs.append("camera.source")
     elif layout.needs_area:
         needs.append("screen.size_px = [W, H]")
-    return f"{what}: {layout.format.connector}. Set {', '.join(needs)}"
+    return f"{what}: {layout.format.connector}. Set {', '.join(needs)}{_other_driver(layout)}"
+
+
+def camera_advice(stream: Stream) -> str | None:
+    """Return what to do for want of a scene camera, if the stream's connector leaves no doubt of its space."""
+    if (layout := recognise(stream)) is None or layout.format.space is None:
+        return None
+    if layout.format.space == "screen":
+        return 'Set tracker.space = "screen".'
+    return f"LSL brings no scene frames. Set camera.source{_other_driver(layout)}."
+
+
+def _other_driver(layout: Layout) -> str:
+    driver = layout.format.driver
+    return f'; or, in place of LSL, tracker.driver = "{driver}", which brings the frames' if driver else ""
 
 
 def _address(stream: Stream, streams: Sequence[Stream]) -> str:

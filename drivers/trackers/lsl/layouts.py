@@ -31,6 +31,7 @@ class Format:
     pupil_unit: PupilUnit | None = None  # If its channels do not say.
     frame_px: Size | None = None  # Of the scene camera.
     lens: Callable[[Size], Lens | None] | None = None
+    driver: str = ""  # Of gazed's own for the same tracker, if that brings scene frames.
     fits: Callable[[Stream], bool] = lambda _: True  # For labels that other streams have too, with another meaning.
 
 
@@ -73,6 +74,7 @@ PUPIL_CAPTURE = Format(
     origin="bottom-left",
     pupil_unit="mm",
     lens=pupil_lens,
+    driver="pupil",
 )
 _CONNECTORS = (
     Format(
@@ -108,6 +110,7 @@ _CONNECTORS = (
         "scene",
         frame_px=NEON_PX,
         lens=lambda _: pupil_lens(NEON_PX),
+        driver="neon",
         fits=_is_neon,
     ),
     Format("Pupil Labs' phone relay", {"x": "x", "y": "y"}, "scene", fits=lambda stream: stream.maker == "Pupil Labs"),

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ....client.protocol.errors import GazedError
@@ -9,7 +10,7 @@ from ....client.protocol.messages import Problem
 from ...clock import now_us
 from ...tracker import SURVEY_ADVICE, Capabilities, Tracker
 from ...tracker_sink import GazeFacts, TrackerSink
-from .choice import LslSettings, check_area, check_space, choose, describe
+from .choice import LslSettings, camera_advice, check_area, check_space, choose, describe
 from .clock import GazeClock, marker_time_us
 from .decoder import decoder_for
 from .layouts import Layout
@@ -75,6 +76,7 @@ class LslTracker(Tracker):
         self._followed: tuple[Inlet, _Gaze] | None = None
         self._full_name: str | None = None  # Of the stream last followed. Another machine's never takes its place.
         self._markers: dict[str, Inlet] = {}
+        self._chosen: Stream | None = None  # What the settings mean, even if it cannot be followed.
         self._fault: Problem | None = None
         self._readable_us = self._asked_us = 0
 
@@ -104,7 +106,13 @@ class LslTracker(Tracker):
         finder = await asyncio.to_thread(self._network.Finder)
         await asyncio.sleep(2 * _GATHER_S)
         streams = sorted(await asyncio.to_thread(finder.look), key=lambda stream: stream.full_name)
+        with suppress(GazedError):
+            self._chosen, _ = choose(streams, self.settings)
         return [describe(stream, streams, self.settings) for stream in streams]
+
+    def camera_advice(self) -> str:
+        """Return only what can work with the chosen stream."""
+        return (camera_advice(self._chosen) if self._chosen else None) or super().camera_advice()
 
     def problems(self) -> Iterator[Problem]:
         """Yield why no gaze comes, or why it is not dated by its source."""
@@ -145,6 +153,7 @@ class LslTracker(Tracker):
             if self._full_name and not streams:
                 return Problem(self.name, f"the stream {self._full_name!r} has gone", _ABSENT)
             stream, layout = choose(streams, self.settings)
+            self._chosen = stream
             check_space(stream, layout, self.settings.space)
             self.sink.facts(GazeFacts(layout.pupil_unit, layout.format.frame_px, layout.format.lens))
             gaze = _Gaze(layout, self.sink, is_reconnection=bool(self._full_name))

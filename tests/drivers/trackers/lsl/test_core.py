@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazed.client import GazedError
-from gazed.drivers.trackers.lsl.choice import LslSettings, check_area, check_space, choose, describe
+from gazed.drivers.trackers.lsl.choice import LslSettings, camera_advice, check_area, check_space, choose, describe
 from gazed.drivers.trackers.lsl.clock import GazeClock, marker_time_us
 from gazed.drivers.trackers.lsl.decoder import decoder_for
 from gazed.drivers.trackers.lsl.layouts import parse_channels, recognise
@@ -199,3 +199,11 @@ def test_doctor_suggests_a_streams_own_labels_and_knows_when_they_are_set():
     settings = LslSettings("lsl://Tobii", said.split('"')[-2])
     assert choose([stream], settings)[1].channels == recognise(TOBII.stream()).channels
     assert "the tracker's, as tracker.channels says" in describe(stream, [stream], settings)
+
+
+def test_the_advice_for_a_missing_camera_can_work():
+    neon = NEON.stream()
+    for said in (camera_advice(neon), describe(neon, [neon], LslSettings())):
+        assert "camera.source" in said and 'tracker.driver = "neon"' in said and "screen" not in said
+    assert camera_advice(TOBII.stream()) == 'Set tracker.space = "screen".'
+    assert camera_advice(CONNECTORS["smi"].stream()) is camera_advice(HOME_MADE.stream()) is None
