@@ -52,9 +52,17 @@ def choose(streams: Sequence[Stream], settings: LslSettings) -> tuple[Stream, La
         advice = f"name them as in tracker.channels = {suggest_channels(named[0])}"
         raise GazedError(f"the stream {wanted!r} is of no known connector; {list_channels(named[0])}; {advice}")
     absence = f"no stream is named {wanted!r}" if wanted else "no stream is of a known connector"
-    if names := ", ".join(sorted({repr(stream.name) for stream in streams})):
+    if names := ", ".join(sorted({repr(stream.name) for stream in streams if could_be_gaze(stream, settings)})):
         raise GazedError(f"{absence}; choose among {names} with tracker.address = lsl://NAME")
+    if streams:
+        raise GazedError(f"{absence}, and none could be a tracker's gaze")
     raise GazedError(f"no stream is named {wanted!r}, and there is no other" if wanted else "there is no stream")
+
+
+def could_be_gaze(stream: Stream, settings: LslSettings) -> bool:
+    """Whether it has numbers enough for a position, and is neither markers nor gazed's own."""
+    is_markers = stream.is_text or stream.has_markers(None) or stream.has_markers(settings.markers)
+    return stream.channel_count > 1 and not is_markers and stream.name != OWN_GAZE
 
 
 def check_space(stream: Stream, layout: Layout, space: Space | None) -> None:

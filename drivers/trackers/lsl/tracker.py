@@ -10,7 +10,7 @@ from ....client.protocol.messages import Problem
 from ...clock import now_us
 from ...tracker import SURVEY_ADVICE, Capabilities, Tracker
 from ...tracker_sink import GazeFacts, TrackerSink
-from .choice import LslSettings, camera_advice, check_area, check_space, choose, describe
+from .choice import LslSettings, camera_advice, check_area, check_space, choose, could_be_gaze, describe
 from .clock import GazeClock, marker_time_us
 from .decoder import decoder_for
 from .layouts import Layout
@@ -91,7 +91,8 @@ class LslTracker(Tracker):
             try:
                 self._fault = self._follow_gaze(found)
             except GazedError as error:
-                self._fault = Problem(self.name, str(error), SURVEY_ADVICE if found else _ABSENT)
+                has_choice = any(could_be_gaze(stream, self.settings) for stream in found)
+                self._fault = Problem(self.name, str(error), SURVEY_ADVICE if has_choice else _ABSENT)
             await asyncio.sleep(_LOOK_S)
 
     async def stop(self) -> None:

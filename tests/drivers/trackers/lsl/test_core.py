@@ -207,3 +207,14 @@ def test_the_advice_for_a_missing_camera_can_work():
         assert "camera.source" in said and 'tracker.driver = "neon"' in said and "screen" not in said
     assert camera_advice(TOBII.stream()) == 'Set tracker.space = "screen".'
     assert camera_advice(CONNECTORS["smi"].stream()) is camera_advice(HOME_MADE.stream()) is None
+
+
+def test_only_what_could_be_gaze_is_offered():
+    codes = MARKERS._replace(name="codes", format="int32", undescribed=2)
+    others = [
+        it.stream() for it in (MARKERS, codes, MARKERS._replace(name="gazed markers"), TOBII._replace(name="gazed"))
+    ]
+    with pytest.raises(GazedError, match="choose among 'mine' with"):
+        choose([*others, HOME_MADE.stream()], LslSettings())
+    with pytest.raises(GazedError, match="none could be a tracker's gaze"):
+        choose(others, LslSettings())
