@@ -39,6 +39,7 @@ class NeonTracker(Tracker):
             advice = "run `pip install '.[neon]'` in gazed's checkout"
             raise GazedError(f"a Neon needs Pupil Labs' SDK ({error}): {advice}") from None
         self._phone = Phone(settings.address, settings.transport, sink)
+        self._is_asking = False
 
     async def start(self) -> None:
         """Start the scene video's threads. The phone is asked in `run`."""
@@ -46,6 +47,7 @@ class NeonTracker(Tracker):
 
     async def run(self) -> None:
         """Deliver samples and frames until cancelled."""
+        self._is_asking = True
         await self._phone.run()
 
     async def stop(self) -> None:
@@ -53,8 +55,9 @@ class NeonTracker(Tracker):
         await asyncio.to_thread(self._phone.scene.stop)
 
     def problems(self) -> Iterator[Problem]:
-        """Yield what keeps gaze, frames or the lens away."""
-        return self._phone.problems()
+        """Yield what keeps gaze, frames or the lens away. Until the phone is asked, its silence is no fault."""
+        if self._is_asking:
+            yield from self._phone.problems()
 
     def mark_at(self, label: str, t_us: int) -> None:
         """Send an event to the phone, dated on its clock."""

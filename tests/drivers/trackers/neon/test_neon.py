@@ -277,3 +277,12 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pupil_labs.realtime_api", None)
     with pytest.raises(GazedError, match=r"pip install '\.\[neon\]'"):
         NeonTracker(NeonSettings("http://127.0.0.1:1"), SimpleNamespace(counts={}))
+
+
+def test_a_slow_start_is_no_outage_to_recover_from(isolated, monkeypatch):
+    async def build():
+        return NeonTracker(NeonSettings(f"http://127.0.0.1:{free_port()}"), TrackerSink(print, print, print, print))
+
+    tracker, now_ns = asyncio.run(build()), time.monotonic_ns
+    monkeypatch.setattr(time, "monotonic_ns", lambda: now_ns() + 5 * 10**9)
+    assert tracker.sink.silent_us > 4_000_000 and not list(tracker.problems())
