@@ -35,8 +35,8 @@ def export(
 ) -> None:
     """Write gaze, fixations, statistics and maps as files.
 
-    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with
-    t_us,x,y, or any table with --columns.
+    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, an XDF file,
+    a CSV with t_us,x,y, or any table with --columns.
     """
     config = read_config(config_file, overrides, stimuli)
     entities = {name: value for name, value in run.items() if value}

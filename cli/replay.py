@@ -43,8 +43,8 @@ def replay(
 ) -> None:
     """Serve gaze from a recording or a tracker's file.
 
-    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with
-    t_us,x,y, or any table with --columns.
+    SOURCE is a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, an XDF file,
+    a CSV with t_us,x,y, or any table with --columns.
     """
     config = read_config(config_file, overrides, stimuli)
     from ..daemon.sources.opening import open_file

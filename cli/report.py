@@ -47,8 +47,8 @@ def report(
     """Write one self-contained HTML report.
 
     It has heat maps, scanpaths, predictions, regions, scores and data quality across all the sources. A SOURCE is a
-    gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, a CSV with t_us,x,y, or any
-    table with --columns.
+    gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, an XDF file, a CSV with
+    t_us,x,y, or any table with --columns.
     """
     if screen_video and len(sources) > 1:
         raise click.UsageError("one --screen-video fits one source")

@@ -10,7 +10,7 @@ from .table import MAX_HEADER_LINE, key
 from .text import is_utf8, readable
 
 _SOURCES = (
-    "a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, "
+    "a gazed recording, an export of SMI, EyeLink, Gazepoint, Pupil Player or Pupil Cloud, an XDF file, "
     "a CSV with the columns t_us, x and y, or another table with --columns"
 )
 _BY_SUFFIX = (
