@@ -33,7 +33,7 @@ $sudo debootstrap --variant=minbase --include=dbus,linux-image-amd64,python3,qem
 
 # Debian's own Python is too old, so the guest gets this checkout's.
 python=python$(cat .python-version)
-$sudo cp -aL "$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')" "$root/opt/$python"
+$sudo cp -a "$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')/." "$root/opt/$python"
 $sudo ln -s "/opt/$python/bin/$python" "$root/usr/local/bin/$python"
 
 # Unpacking and compiling the dependencies takes an emulated CPU very long, so the guest's pip finds them installed.
