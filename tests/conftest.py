@@ -13,6 +13,7 @@ os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Likewise, as the daemon 
 # Where bytecode is not kept, each of some hundred daemons and commands would compile all of gazed again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+os.environ.setdefault("NODE_COMPILE_CACHE", f"{sys.prefix}/node-cache")  # Likewise for each start of Playwright.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -10,13 +10,26 @@ from websockets.sync.client import connect
 
 from gazed.client.testing import wait_until
 
+# What no test needs, and would take much of a start's CPU time.
+UNUSED = dict.fromkeys(
+    (
+        *("dom.ipc.processPrelaunch.enabled", "fission.autostart", "extensions.webextensions.remote"),
+        *("browser.newtab.preload", "browser.newtabpage.enabled", "browser.aboutwelcome.enabled"),
+        *("network.process.enabled", "browser.translations.enable", "browser.ml.enable", "app.normandy.enabled"),
+        *("browser.urlbar.quicksuggest.enabled", "browser.safebrowsing.malware.enabled", "toolkit.telemetry.unified"),
+    ),
+    False,
+) | {"browser.startup.page": 0, "gfx.webrender.software": True}
+
 
 class Firefox:
     def __init__(self, executable, profile, *, display=None, ratio=1):
         preferences = {"network.dns.disabled": True, "layout.css.devPixelsPerPx": str(ratio)}
         preferences["media.navigator.permission.disabled"] = True  # It shares the entire screen without asking.
         profile.mkdir()
-        lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in preferences.items())
+        lines = (
+            f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in (UNUSED | preferences).items()
+        )
         (profile / "user.js").write_text("".join(lines))
         command = [executable, "--profile", profile, "--remote-debugging-port=0", "--width=1000", "--height=700"]
         window = {"DISPLAY": display} if display else {"MOZ_HEADLESS": "1"}
