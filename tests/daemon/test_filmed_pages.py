@@ -1,7 +1,6 @@
 """A head-mounted tracker before pages that scroll and change, on a clock of the test's own."""
 
 import asyncio
-from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -135,7 +134,6 @@ def export(folder, *, lead_us, offset_us, screen_seed=1):
     """
     world, end_us, truths = World({}, seed=1), lead_us + 4_000_000, {}
     filmed, recorded = (scrolling(text_page(seed), seed) for seed in (1, screen_seed))
-    filmed, recorded = (lru_cache(1)(it) for it in (filmed, recorded))  # The page stands still until the lead is over.
     wall, lines = np.full((480, 752, 3), 150, np.uint8), ["t_us,x,y"]
 
     def frames():
