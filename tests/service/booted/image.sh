@@ -41,8 +41,7 @@ site=/opt/gazed/lib/$python/site-packages
 .venv/bin/python -c 'import sys, tomllib
 project = tomllib.load(sys.stdin.buffer)["project"]
 print(*project["dependencies"], *project["optional-dependencies"]["deep"], sep="\n")' <pyproject.toml >"$files/needs.txt"
-.venv/bin/pip install --quiet -c constraints.txt -r "$files/needs.txt" --no-compile \
-    --python-version "${python#python}" --only-binary :all: --target "$files$site"
+.venv/bin/pip install --quiet -c constraints.txt -r "$files/needs.txt" --no-compile --target "$files$site"
 .venv/bin/pip download --quiet -c constraints.txt setuptools --dest "$files/srv/wheels"
 .venv/bin/python -c 'import sys, huggingface_hub, gazed.drivers.backbone.fetch as model
 huggingface_hub.hf_hub_download(model.REPOSITORY, model.FILE_NAME, local_dir=sys.argv[1])' "$files/srv/hub"
