@@ -34,7 +34,8 @@ $sudo debootstrap --variant=minbase --include=dbus,linux-image-amd64,python3,qem
 # Debian's own Python is too old, so the guest gets this checkout's.
 python=python$(cat .python-version)
 $sudo cp -a "$(.venv/bin/python -c 'import sys; print(sys.base_prefix)')/." "$root/opt/$python"
-$sudo ln -s "/opt/$python/bin/$python" "$root/usr/local/bin/$python"
+# Through a link, a Python that has been moved would not find its library for a venv.
+printf '#!/bin/sh\nexec /opt/%s/bin/%s "$@"\n' "$python" "$python" | $sudo install -m 755 /dev/stdin "$root/usr/local/bin/$python"
 
 # Unpacking and compiling the dependencies takes an emulated CPU very long, so the guest's pip finds them installed.
 site=/opt/gazed/lib/$python/site-packages
